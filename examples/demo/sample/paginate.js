@@ -1,0 +1,3 @@
+export function pageCount(items, pageSize) {
+  return Math.floor(items / pageSize);
+}

@@ -1,0 +1,15 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, rmSync } from "node:fs";
+import { buildSync } from "esbuild";
+
+rmSync("dist", { recursive: true, force: true });
+// `npm run check` does the type checking.
+execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });
+buildSync({
+  entryPoints: ["src/sandbox/guest/main.ts"],
+  outfile: "dist/guest.cjs",
+  bundle: true,
+  platform: "node",
+  target: "node20",
+});
+chmodSync("dist/cli/main.js", 0o755);

@@ -1,0 +1,62 @@
+import swagger from "@fastify/swagger";
+import Fastify, { type FastifyBaseLogger, LogController } from "fastify";
+import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { z } from "zod";
+import { parseInput } from "../domain/parse.ts";
+import { MAX_REQUEST_BYTES } from "../domain/size-limits.ts";
+import { requireToken } from "./auth.ts";
+import type { Api, ApiServices } from "./context.ts";
+import { handleError, sendProblem } from "./problems.ts";
+import { eventRoutes } from "./routes/events.ts";
+import { healthRoutes } from "./routes/health.ts";
+import { jobRoutes } from "./routes/jobs.ts";
+
+export async function createApi(services: ApiServices): Promise<Api> {
+  const api = Fastify({
+    loggerInstance: services.logger as FastifyBaseLogger,
+    logController: new LogController({ disableRequestLogging: true }),
+    bodyLimit: MAX_REQUEST_BYTES,
+    // Event streams would otherwise hold a closing server open.
+    forceCloseConnections: true,
+    frameworkErrors: handleError,
+  }).withTypeProvider<ZodTypeProvider>();
+
+  api.setValidatorCompiler<z.ZodType>(({ schema }) => (value) => {
+    try {
+      return { value: parseInput(schema, value ?? undefined) };
+    } catch (error) {
+      return { error: error as Error };
+    }
+  });
+  // The response schemas type the handlers and make the OpenAPI document. Checking our own answers again costs time.
+  api.setSerializerCompiler(() => JSON.stringify);
+  acceptEmptyJson(api);
+  api.setErrorHandler(handleError);
+  api.setNotFoundHandler((_request, reply) =>
+    sendProblem(reply, 404, "There is no such route. /openapi.json lists them."),
+  );
+  requireToken(api, services.adminToken);
+
+  await api.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "Pullwright", version: services.version },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }],
+    },
+    transform: jsonSchemaTransform,
+  });
+  healthRoutes(api, services);
+  jobRoutes(api, services);
+  eventRoutes(api, services);
+  return api;
+}
+
+/** Many clients send the JSON content type on a POST that has no body. */
+function acceptEmptyJson(api: Api): void {
+  const parseJson = api.getDefaultJsonParser("error", "error");
+  api.removeAllContentTypeParsers();
+  api.addContentTypeParser("application/json", { parseAs: "string" }, (request, body, done) =>
+    body === "" ? done(null, undefined) : parseJson(request, String(body), done),
+  );
+}

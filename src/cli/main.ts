@@ -1,0 +1,28 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { addDemoCommand } from "./commands/demo.ts";
+import { addJobsCommands } from "./commands/jobs.ts";
+import { addRunCommand } from "./commands/run.ts";
+import { addServeCommand } from "./commands/serve.ts";
+import { EXIT, reportError } from "./exit.ts";
+import { VERSION } from "./version.ts";
+
+// Command files import at their top only what describing the command needs, which keeps `--help` quick.
+const program = new Command("pullwright")
+  .description("Runs coding agents on repositories, and opens a pull request only for work that it has verified.")
+  .version(VERSION)
+  .showHelpAfterError('Add "--help" for the usage.')
+  .exitOverride();
+addRunCommand(program);
+addServeCommand(program);
+addJobsCommands(program);
+addDemoCommand(program);
+
+// A reader such as `head` has gone. That is no reason to abandon a running job.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = error instanceof CommanderError ? error.exitCode && EXIT.usage : await reportError(error);
+}

@@ -1,0 +1,11 @@
+import { readFile } from "node:fs/promises";
+import type { z } from "zod";
+import { InputError, messageOf } from "../domain/errors.ts";
+import { parseYaml } from "../domain/parse-yaml.ts";
+
+export async function readYaml<Schema extends z.ZodType>(schema: Schema, file: string): Promise<z.output<Schema>> {
+  const text = await readFile(file, "utf8").catch((cause) => {
+    throw new InputError(`Could not read ${file}: ${messageOf(cause)}. Check the path.`, { cause });
+  });
+  return parseYaml(schema, text, file);
+}

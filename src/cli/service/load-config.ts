@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Config } from "../../domain/config.ts";
+import { ForgeConfig } from "../../domain/forge.ts";
+import { parseInput } from "../../domain/parse.ts";
+import { Redactor } from "../../domain/redactor.ts";
+import { SandboxKind } from "../../domain/sandbox.ts";
+import { secretVariable } from "../../forge/forges.ts";
+import { providersOf } from "../../runtime/providers/endpoint.ts";
+import { homeFolder } from "../home.ts";
+import { readYaml } from "../read-yaml.ts";
+
+const GITHUB = ForgeConfig.parse({ tokenEnv: "GITHUB_TOKEN" });
+
+/** The operator's config file, with what the environment adds to it. */
+export async function loadConfig(): Promise<Config> {
+  const { PULLWRIGHT_CONFIG, PULLWRIGHT_SANDBOX, GITHUB_TOKEN } = process.env;
+  const file = PULLWRIGHT_CONFIG || join(homeFolder(), "config.yaml");
+  const config = PULLWRIGHT_CONFIG || existsSync(file) ? await readYaml(Config, file) : Config.parse({});
+
+  if (PULLWRIGHT_SANDBOX) {
+    config.sandbox.kind = parseInput(
+      SandboxKind,
+      PULLWRIGHT_SANDBOX.trim().toLowerCase(),
+      () => "PULLWRIGHT_SANDBOX: ",
+    );
+  }
+  // GITHUB_TOKEN goes to another host only if the operator says so.
+  const github = Object.values(config.forges).find((forge) => forge.url === GITHUB.url);
+  if (github && !github.app) github.tokenEnv ??= GITHUB.tokenEnv;
+  if (!github && GITHUB_TOKEN) config.forges.github ??= GITHUB;
+  return config;
+}
+
+export function redactorFor(config: Config): Redactor {
+  const redactor = new Redactor();
+  const variables = [
+    "PULLWRIGHT_TOKEN",
+    GITHUB.tokenEnv,
+    ...Object.values(providersOf(config)).map((provider) => provider.apiKeyEnv),
+    ...Object.values(config.forges).map(secretVariable),
+  ];
+  for (const name of variables) redactor.add(process.env[name ?? ""]?.trim());
+  // The whole URL, because a password such as "postgres" is also an ordinary word.
+  for (const url of [process.env.DATABASE_URL, process.env.REDIS_URL]) if (url?.includes("@")) redactor.add(url);
+  return redactor;
+}

@@ -1,0 +1,44 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { InputError } from "../../domain/errors.ts";
+import { type Delivery, postgresDelivery, redisDelivery } from "../../queue/delivery.ts";
+import { type Database, openPostgres, QUEUE_SCHEMA } from "../../store/database.ts";
+import { expireAllLeases } from "../../store/leases.ts";
+import { migrate } from "../../store/migrate.ts";
+import type { Closers } from "./closers.ts";
+
+export interface StorageUrls {
+  databaseUrl?: string;
+  redisUrl?: string;
+}
+
+/** Postgres and Redis where they are given, and the embedded database in `home` where they are not. */
+export async function openStorage(
+  home: string,
+  { databaseUrl, redisUrl }: StorageUrls,
+  logger: Logger,
+  closers: Closers,
+): Promise<{ db: Database; delivery: Delivery }> {
+  if (redisUrl && !databaseUrl) throw new InputError("REDIS_URL is set without DATABASE_URL. Set both, or neither.");
+  const onError = (err: Error): void => logger.warn({ err }, "A connection to Postgres failed");
+  const closing = (opened: Database): Database => closers.add(opened, () => opened.end());
+
+  const db = closing(await (databaseUrl ? openPostgres(databaseUrl, onError) : openEmbeddedIn(home)));
+  await migrate(db);
+  if (!databaseUrl) await expireAllLeases(db);
+
+  const delivery = redisUrl
+    ? redisDelivery(redisUrl, logger)
+    : await postgresDelivery(
+        databaseUrl ? closing(await openPostgres(databaseUrl, onError, QUEUE_SCHEMA)) : db,
+        logger,
+      );
+  return { db, delivery: closers.add(delivery, () => delivery.close()) };
+}
+
+async function openEmbeddedIn(home: string): Promise<Database> {
+  const folder = join(home, "store");
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  return (await import("../../store/embedded.ts")).openEmbedded(join(folder, "postgres"));
+}

@@ -1,0 +1,139 @@
+import { createParser } from "eventsource-parser";
+import { rootMessageOf } from "../domain/errors.ts";
+import type { JobEvent } from "../domain/events.ts";
+import type { JobRequest, RetryRequest } from "../domain/job.ts";
+import type { JobFilter, Page, Receipt } from "../domain/receipt.ts";
+
+export type { JobEvent, JobFilter, JobRequest, Page, Receipt, RetryRequest };
+
+const RECONNECT_MS = 500;
+const MAX_RECONNECTS = 120;
+
+/** The server refused a request. `status` is 0 if it could not be reached. */
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, detail: string, options?: ErrorOptions) {
+    super(detail, options);
+    this.status = status;
+  }
+}
+
+export interface RequestOptions {
+  body?: unknown;
+  query?: Record<string, string | number | boolean | undefined>;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+/** A typed client for the HTTP API. It needs only `fetch`, so it also runs in a browser. */
+export class Client {
+  readonly #url: string;
+  readonly #token: string | undefined;
+
+  constructor({ url, token }: { url: string; token?: string }) {
+    this.#url = url.replace(/\/+$/, "");
+    this.#token = token;
+  }
+
+  /** Submissions with one `key` make one job. */
+  submit(job: JobRequest, key?: string): Promise<Receipt> {
+    // A header holds only Latin-1.
+    const headers = key === undefined ? undefined : { "idempotency-key": key.replace(/[^ -~]+/g, encodeURIComponent) };
+    return this.json("POST", "/v1/jobs", { body: job, headers });
+  }
+
+  job(id: string): Promise<Receipt> {
+    return this.json("GET", jobPath(id));
+  }
+
+  jobs(filter: Partial<JobFilter> = {}): Promise<Page<Receipt>> {
+    return this.json("GET", "/v1/jobs", { query: filter });
+  }
+
+  async patch(id: string): Promise<Uint8Array> {
+    return new Uint8Array(await (await this.request("GET", `${jobPath(id)}/patch`)).arrayBuffer());
+  }
+
+  retry(id: string, changes: RetryRequest = {}): Promise<Receipt> {
+    return this.json("POST", `${jobPath(id)}/retry`, { body: changes });
+  }
+
+  decide(id: string, decision: "cancel" | "approve" | "reject"): Promise<Receipt> {
+    return this.json("POST", `${jobPath(id)}/${decision}`);
+  }
+
+  /** The log so far. */
+  async *events(id: string): AsyncGenerator<JobEvent> {
+    for (let cursor: string | null = "0"; cursor !== null; ) {
+      const page: Page<JobEvent> = await this.json("GET", `${jobPath(id)}/events`, { query: { cursor } });
+      yield* page.items;
+      cursor = page.nextCursor;
+    }
+  }
+
+  /** The log, live, until the job ends or waits for approval. It rides out a restart of the server. */
+  async *follow(
+    id: string,
+    { afterSeq = 0, signal }: { afterSeq?: number; signal?: AbortSignal } = {},
+  ): AsyncGenerator<JobEvent> {
+    for (let seq = afterSeq, failures = 0; ; ) {
+      try {
+        for await (const event of this.#stream(id, seq, signal)) {
+          [seq, failures] = [event.seq, 0];
+          yield event;
+        }
+        if (!["queued", "running"].includes((await this.job(id)).status)) return;
+      } catch (error) {
+        const isRefusal = error instanceof ApiError && error.status >= 400 && error.status < 500;
+        if (isRefusal || signal?.aborted || ++failures > MAX_RECONNECTS) throw error;
+      }
+      await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+    }
+  }
+
+  async json<Result>(method: string, path: string, options?: RequestOptions): Promise<Result> {
+    return (await (await this.request(method, path, options)).json()) as Result;
+  }
+
+  /** Rejects with an `ApiError` unless the answer is a success. */
+  async request(
+    method: string,
+    path: string,
+    { body, query = {}, headers, signal }: RequestOptions = {},
+  ): Promise<Response> {
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
+    const response = await fetch(`${this.#url}${path}${search.size > 0 ? `?${search}` : ""}`, {
+      method,
+      signal,
+      body: JSON.stringify(body),
+      headers: {
+        ...headers,
+        ...(this.#token && { authorization: `Bearer ${this.#token}` }),
+        ...(body !== undefined && { "content-type": "application/json" }),
+      },
+    }).catch((cause) => {
+      signal?.throwIfAborted();
+      throw new ApiError(0, `Could not reach ${this.#url}: ${rootMessageOf(cause)}. Is the server running?`, { cause });
+    });
+    if (response.ok) return response;
+    const problem = (await response.json().catch(() => ({}))) as { detail?: string };
+    throw new ApiError(response.status, problem.detail ?? `${this.#url} answered ${response.status}.`);
+  }
+
+  async *#stream(id: string, afterSeq: number, signal?: AbortSignal): AsyncGenerator<JobEvent> {
+    const headers = { accept: "text/event-stream", "last-event-id": String(afterSeq) };
+    const { body } = await this.request("GET", `${jobPath(id)}/events`, { headers, signal });
+    const events: JobEvent[] = [];
+    const parser = createParser({ onEvent: ({ data }) => events.push(JSON.parse(data)) });
+    for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+      parser.feed(text);
+      yield* events.splice(0);
+    }
+  }
+}
+
+function jobPath(id: string): string {
+  return `/v1/jobs/${encodeURIComponent(id)}`;
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { Limits } from "./agent.ts";
+import { HttpUrl, Name } from "./fields.ts";
+import { Author, ForgeConfig } from "./forge.ts";
+import { JobFields } from "./job.ts";
+import { strict } from "./parse.ts";
+import { ModelName, ProviderConfig } from "./provider.ts";
+import { Resources, SandboxConfig, SandboxMode } from "./sandbox.ts";
+import { WorkerConfig } from "./worker.ts";
+
+const Ceilings = strict({
+  limits: Limits.partial(),
+  sandbox: strict({ mode: SandboxMode, ...Resources.shape }).partial(),
+}).partial();
+
+/** The operator's config. It alone may name a secret or a private address. */
+export const Config = strict({
+  model: ModelName.optional(),
+  providers: z.record(Name, ProviderConfig).default({}),
+  forges: z.record(Name, ForgeConfig).default({}),
+  defaults: JobFields.default({}),
+  repos: z.record(z.string().min(1), JobFields).default({}),
+  ceilings: Ceilings.default({}),
+  sandbox: SandboxConfig.prefault({}),
+  worker: WorkerConfig.prefault({}),
+  author: Author.default({ name: "Pullwright", email: "pullwright@noreply.invalid" }),
+  publicUrl: HttpUrl.optional().describe("Where people reach this server; pull requests link to receipts under it"),
+});
+export type Config = z.infer<typeof Config>;
+
+export type Environment = Readonly<Record<string, string | undefined>>;

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { AgentSettings, Limits } from "./agent.ts";
+import { BranchName, Command, EnvName, RelativePath, text } from "./fields.ts";
+import { GateSettings } from "./gate.ts";
+import { strict } from "./parse.ts";
+import { ModelName } from "./provider.ts";
+import { RepoName } from "./repo.ts";
+import { ImageName, SandboxSettings } from "./sandbox.ts";
+import { MAX_COMMAND_CHARS, MAX_TASK_CHARS } from "./size-limits.ts";
+
+const CommandOrFalse = z.union([
+  Command,
+  z.literal(false, 'must be a command or false; quote a command such as "true"'),
+]);
+
+const EnvValue = z.union([text(MAX_COMMAND_CHARS), z.literal(""), z.number(), z.boolean()]);
+
+/** What a job, the operator's `defaults` and the operator's `repos` may each set. */
+export const JobFields = strict({
+  base: BranchName,
+  branch: BranchName,
+  model: ModelName,
+  setup: CommandOrFalse,
+  test: CommandOrFalse,
+  directory: RelativePath,
+  env: z.record(EnvName, EnvValue),
+  gate: GateSettings.partial(),
+  sandbox: SandboxSettings.partial(),
+  limits: Limits.partial(),
+  approval: z.enum(["when-flagged", "always"]),
+  agent: AgentSettings.partial(),
+  dryRun: z.boolean(),
+}).partial();
+export type JobFields = z.infer<typeof JobFields>;
+
+export const JobRequest = strict({ repo: RepoName, task: text(MAX_TASK_CHARS), ...JobFields.shape });
+export type JobRequest = z.infer<typeof JobRequest>;
+
+/** A retry keeps the job's base and work so far, so it cannot move the job elsewhere. */
+export const RetryRequest = strict(JobFields.omit({ base: true, directory: true }).shape);
+export type RetryRequest = z.infer<typeof RetryRequest>;
+
+export const REPO_FILE = ".pullwright.yaml";
+
+export const RepoFile = strict({
+  ...JobFields.pick({ setup: true, test: true, gate: true, env: true }).shape,
+  sandbox: strict({ image: ImageName.optional() }).optional(),
+});
+export type RepoFile = z.infer<typeof RepoFile>;
+
+export const Trigger = z.object({ kind: z.enum(["api"]), by: z.string() });
+export type Trigger = z.infer<typeof Trigger>;

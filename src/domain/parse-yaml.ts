@@ -1,0 +1,33 @@
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import type { z } from "zod";
+import { InputError, messageOf } from "./errors.ts";
+import { parseInput } from "./parse.ts";
+
+/** Parses a YAML file against a schema. Every error names the file and the line. */
+export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string, file: string): z.output<Schema> {
+  if (text.includes("\0")) throw new InputError(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text.replace(/^\uFEFF/, ""), { lineCounter, prettyErrors: false, merge: true });
+  const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line || 1}: `;
+  const [error] = document.errors;
+  if (error) throw new InputError(`${at(error.pos[0])}${error.message}`);
+  return parseInput(schema, toValue(document, file) ?? {}, (path) => at(offsetOf(document, path)));
+}
+
+function toValue(document: Document, file: string): unknown {
+  try {
+    // A key with nothing under it, as when its lines are commented out, is the same as no key.
+    return document.toJS({ reviver: (_key, value) => value ?? undefined });
+  } catch (error) {
+    throw new InputError(`${file}: ${messageOf(error)}`);
+  }
+}
+
+function offsetOf(document: Document, path: PropertyKey[]): number {
+  if (path.length === 0) return 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+    : document.getIn(path, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, path.slice(0, -1));
+}

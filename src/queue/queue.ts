@@ -1,0 +1,73 @@
+import { createHash, randomBytes } from "node:crypto";
+import type { Config } from "../domain/config.ts";
+import { ConflictError } from "../domain/errors.ts";
+import type { JobRequest, Trigger } from "../domain/job.ts";
+import { isActive } from "../domain/outcome.ts";
+import type { Redactor } from "../domain/redactor.ts";
+import { locateRepo } from "../domain/repo.ts";
+import { type JobSettings, resolveSettings } from "../domain/settings.ts";
+import type { Database } from "../store/database.ts";
+import { insertJob, type Job } from "../store/jobs.ts";
+import { listClaimable } from "../store/leases.ts";
+import type { Delivery } from "./delivery.ts";
+
+export interface JobQueue {
+  db: Database;
+  delivery: Delivery;
+  config: Config;
+  redactor: Redactor;
+  /** Throws an `InputError` for a job that is sure to fail, such as one whose API key is missing. */
+  admit(settings: JobSettings): void;
+  /**
+   * Set by a command that serves only itself: the jobs sent through this process, which are the only ones it runs.
+   * Otherwise a quick command would start on a stopped server's backlog.
+   */
+  ownJobs?: Set<string>;
+}
+
+export interface Submission {
+  request: JobRequest;
+  trigger: Trigger;
+  /** Submissions with one key make one job. */
+  key?: string;
+}
+
+/** The one way in for every job. */
+export async function submit(queue: JobQueue, submission: Submission): Promise<{ job: Job; created: boolean }> {
+  const { trigger, key = null } = submission;
+  const request = { ...submission.request, task: queue.redactor.text(submission.request.task) };
+  const id = `j${randomBytes(8).readBigUInt64BE().toString(36).padStart(13, "0").slice(-11)}`;
+  const requestHash = hashOf(request);
+  const job = await insertJob(queue.db, { id, key, requestHash, request, repoKey: admit(queue, request), trigger });
+  if (job.requestHash !== requestHash) {
+    throw new ConflictError(`The key "${key}" belongs to job ${job.id}, whose request differs. Use another key.`);
+  }
+  await dispatch(queue, job);
+  return { job, created: job.id === id };
+}
+
+/** Refuses a request that cannot run, and gives its repository's key. */
+export function admit(queue: JobQueue, request: JobRequest): string {
+  const repo = locateRepo(request.repo, queue.config.forges);
+  queue.admit(resolveSettings(request, repo, queue.config));
+  return repo.key;
+}
+
+export async function dispatch(queue: JobQueue, job: Job): Promise<void> {
+  if (!isActive(job.status)) return;
+  queue.ownJobs?.add(job.id);
+  if (!job.leased) await queue.delivery.send(job);
+}
+
+/** Sends the jobs that could run now: those that the queue lost, a dead worker's, and those whose turn has come. */
+export async function reconcile(queue: JobQueue, repoKey?: string): Promise<void> {
+  const ids = queue.ownJobs && [...queue.ownJobs];
+  const jobs = await listClaimable(queue.db, queue.config.worker.writersPerRepo, { repoKey, ids });
+  await Promise.all(jobs.map((job) => queue.delivery.send(job)));
+}
+
+function hashOf(request: JobRequest): string {
+  const sortKeys = (_key: string, value: unknown): unknown =>
+    value?.constructor === Object ? Object.fromEntries(Object.entries(value as object).sort()) : value;
+  return createHash("sha256").update(JSON.stringify(request, sortKeys)).digest("hex");
+}

@@ -1,0 +1,23 @@
+import type { Limits } from "../domain/agent.ts";
+import type { EventData, EventLog } from "../domain/events.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Briefing } from "./prompt.ts";
+
+export interface Assignment {
+  task: string;
+  briefing: Briefing;
+  limits: Limits;
+  sandbox: Sandbox;
+  log: EventLog;
+  signal: AbortSignal;
+}
+
+/** What the agent says of its work. It is a claim, never a result. */
+export type Claim = EventData<"agent.finished">;
+
+export interface Agent {
+  /** Works until it says that it is done or gives up. It goes on from the log, feedback included. */
+  work(assignment: Assignment): Promise<Claim>;
+  /** Does again, in a new sandbox, the logged work that the last kept change does not hold. */
+  catchUp(assignment: Assignment): Promise<void>;
+}

@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { JobFailure } from "../domain/errors.ts";
+import { type EventLog, lastEvent } from "../domain/events.ts";
+import { canCompact, startSummary } from "./compaction.ts";
+import type { Conversation } from "./conversation.ts";
+import { type Model, ModelError } from "./model.ts";
+
+const MAX_TRIES = 6;
+const FIRST_WAIT_MS = 1000;
+
+/** Gets the model's next reply into the log, or, if the history is too long for it, the start of a summary. */
+export async function ask(model: Model, conversation: Conversation, log: EventLog, signal: AbortSignal): Promise<void> {
+  const data = { model: model.name, protocol: model.protocol, settings: model.settings };
+  if (!isDeepStrictEqual(lastEvent(log.events, "model.settings")?.data, data))
+    await log.append({ type: "model.settings", data });
+  for (let tries = 1; ; tries++) {
+    try {
+      const { reply, calls } = await model.complete(conversation, signal);
+      return await log.append(
+        { type: "model.reply", data: reply },
+        ...calls.map((call) => ({ type: "tool.call", data: call }) as const),
+      );
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      if (error.kind === "overflow" && canCompact(log.events)) return log.append(...startSummary(conversation, model));
+      if (error.kind !== "transient" || tries === MAX_TRIES) throw failure(model, error, tries);
+      const waitMs = Math.round(error.retryAfterMs ?? FIRST_WAIT_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2));
+      await log.append({ type: "model.retry", data: { error: error.message, waitMs } });
+      await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+}
+
+function failure(model: Model, cause: ModelError, tries: number): JobFailure {
+  const fixes = {
+    transient: `It failed ${tries} times; retry the job when the provider is back.`,
+    overflow: "Shorten the task, or use a model with a larger context window.",
+    fatal: "",
+  };
+  return new JobFailure("model_error", `${model.name}: ${cause.message} ${fixes[cause.kind]}`.trim(), { cause });
+}

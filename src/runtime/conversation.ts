@@ -1,0 +1,39 @@
+import type { Reply, ToolCall, ToolDefinition, ToolResult } from "../domain/agent.ts";
+import { eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
+
+export type AssistantMessage = Reply & { role: "assistant"; calls: ToolCall[] };
+
+export type Message =
+  { role: "user"; text: string } | AssistantMessage | (ToolResult & { role: "tool"; call: ToolCall });
+
+export interface Conversation {
+  purpose: "work" | "summary";
+  system: string;
+  tools: ToolDefinition[];
+  messages: Message[];
+  /** The last reply's calls that have no result yet. */
+  pending: ToolCall[];
+}
+
+/** What the model sees is a function of the log and of nothing else, so a job can go on from any point of it. */
+export function conversationOf(events: readonly JobEvent[]): Conversation | undefined {
+  const start = lastEvent(events, "conversation.started");
+  if (!start) return undefined;
+  const messages: Message[] = [];
+  const pending: ToolCall[] = [];
+  let calls: ToolCall[] = [];
+  for (const event of eventsSince(events, "conversation.started")) {
+    if (event.type === "model.prompt") messages.push({ role: "user", text: event.data.text });
+    if (event.type === "model.reply") {
+      calls = [];
+      messages.push({ ...event.data, role: "assistant", calls });
+    }
+    if (event.type === "tool.call") {
+      calls.push(event.data);
+      pending.push(event.data);
+    }
+    // By order, because some servers give every call the same id.
+    if (event.type === "tool.result") messages.push({ ...event.data, role: "tool", call: pending.shift() as ToolCall });
+  }
+  return { ...start.data, messages, pending };
+}

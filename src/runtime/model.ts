@@ -1,0 +1,38 @@
+import type { Reply, ToolCall } from "../domain/agent.ts";
+import type { Conversation } from "./conversation.ts";
+
+export interface Completion {
+  reply: Reply;
+  calls: ToolCall[];
+}
+
+export interface Model {
+  /** `provider/model`. */
+  name: string;
+  protocol: string;
+  contextWindow: number;
+  maxOutputTokens: number;
+  /** The fields that every request has beside the conversation. */
+  settings: Record<string, unknown>;
+  /** The body that `complete` sends. */
+  request(conversation: Conversation): Record<string, unknown>;
+  /** One try. Rejects with a `ModelError`, or with the signal's reason. */
+  complete(conversation: Conversation, signal: AbortSignal): Promise<Completion>;
+}
+
+/** Sorted by who can act: waiting mends `transient`, a shorter history `overflow`, and only a person `fatal`. */
+export class ModelError extends Error {
+  readonly kind: "transient" | "overflow" | "fatal";
+  readonly retryAfterMs?: number;
+
+  constructor(kind: ModelError["kind"], message: string, options?: ErrorOptions & { retryAfterMs?: number }) {
+    super(message, options);
+    this.kind = kind;
+    this.retryAfterMs = options?.retryAfterMs;
+  }
+}
+
+/** On the high side for code and English, since it guards limits. */
+export function estimateTokens(value: unknown): number {
+  return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 3);
+}

@@ -1,0 +1,87 @@
+import type { Protocol } from "../../domain/provider.ts";
+import { type Completion, estimateTokens, type Model, ModelError } from "../model.ts";
+import type { Adapter, Body, RawReply } from "./adapter.ts";
+import { classify } from "./classify.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { pricingOf } from "./pricing.ts";
+
+const DEFAULT_CONTEXT_WINDOW = 128_000;
+const MAX_DEFAULT_OUTPUT_TOKENS = 32_000;
+/** The SDKs add headers from the environment, and those meant for one vendor must not reach another. */
+const SENT_HEADERS = ["accept", "content-type", "user-agent", "anthropic-version"];
+
+// An SDK is loaded only by a job that uses it.
+const ADAPTERS: Record<Protocol, () => Promise<{ adapter: Adapter }>> = {
+  "openai-completions": () => import("./completions.ts"),
+  "openai-responses": () => import("./responses.ts"),
+  "anthropic-messages": () => import("./messages.ts"),
+};
+
+export async function connectModel(endpoint: Endpoint, cacheKey: string): Promise<Model> {
+  const [{ adapter }, pricing] = await Promise.all([ADAPTERS[endpoint.protocol](), pricingOf(endpoint)]);
+  const contextWindow = endpoint.contextWindow ?? pricing.contextWindow ?? DEFAULT_CONTEXT_WINDOW;
+  const maxOutputTokens =
+    endpoint.maxOutputTokens ?? Math.min(MAX_DEFAULT_OUTPUT_TOKENS, Math.floor(contextWindow / 8));
+  const settings = adapter.settings(endpoint, maxOutputTokens, cacheKey);
+  const request: Model["request"] = (conversation) => ({ ...settings, ...adapter.render(conversation, endpoint) });
+
+  const complete: Model["complete"] = async (conversation, signal): Promise<Completion> => {
+    const started = performance.now();
+    const body = request(conversation);
+    const { calls, native, costUsd, usage: reported, ...raw } = await send(adapter, endpoint, body, signal);
+    const usage = reported ?? {
+      ...{ inputTokens: estimateTokens(body), outputTokens: estimateTokens([raw, calls]) },
+      ...{ cachedTokens: 0, cacheWriteTokens: 0 },
+    };
+    // A call in a reply that was cut or refused may be half of one, so it neither runs nor goes back.
+    const isWhole = raw.stop === "end" || raw.stop === "pause";
+    const reply = {
+      ...{ model: endpoint.name, ...raw, native: isWhole ? native : null },
+      ...{ usage, usageEstimated: !reported, costUsd: costUsd ?? pricing.costOf(usage) },
+      ms: Math.round(performance.now() - started),
+    };
+    return { reply, calls: isWhole ? calls : [] };
+  };
+  return {
+    name: endpoint.name,
+    protocol: endpoint.protocol,
+    contextWindow,
+    maxOutputTokens,
+    settings,
+    request,
+    complete,
+  };
+}
+
+/** Watches for a stall by bytes, because the SDKs hide the comments with which a busy provider keeps a stream alive. */
+async function send(adapter: Adapter, endpoint: Endpoint, body: Body, signal: AbortSignal): Promise<RawReply> {
+  const request = new AbortController();
+  const onAbort = (): void => request.abort(signal.reason);
+  const onStall = (): void =>
+    request.abort(new ModelError("transient", `Nothing arrived for ${endpoint.stallMs / 1000} s.`));
+  const timer = setTimeout(onStall, endpoint.stallMs);
+  const watchedFetch: typeof fetch = async (url, init) => {
+    const headers = new Headers([...new Headers(init?.headers)].filter(([name]) => SENT_HEADERS.includes(name)));
+    if (endpoint.apiKey) headers.set("authorization", `Bearer ${endpoint.apiKey}`);
+    const response = await fetch(url, { ...init, headers, signal: request.signal });
+    const watcher = new TransformStream({
+      transform(chunk, controller) {
+        timer.refresh();
+        controller.enqueue(chunk);
+      },
+    });
+    return new Response(response.body?.pipeThrough(watcher), response);
+  };
+  signal.throwIfAborted();
+  signal.addEventListener("abort", onAbort);
+  try {
+    return await adapter.send(endpoint, body, watchedFetch);
+  } catch (error) {
+    request.signal.throwIfAborted();
+    request.abort();
+    throw classify(error, endpoint);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", onAbort);
+  }
+}

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import type { ToolCall, ToolDefinition, ToolResult } from "../../domain/agent.ts";
+import { InputError, messageOf } from "../../domain/errors.ts";
+import { parseInput } from "../../domain/parse.ts";
+import { oneLine, storable } from "../../domain/text.ts";
+import { CommandError, type Sandbox } from "../../sandbox/sandbox.ts";
+
+export interface ToolContext {
+  sandbox: Sandbox;
+  signal: AbortSignal;
+}
+
+export type ToolOutput = Pick<ToolResult, "text" | "failed">;
+
+export interface Tool {
+  definition: ToolDefinition;
+  /** An `InputError` or `CommandError` goes back to the model. Any other error ends the job. */
+  run(input: unknown, context: ToolContext): Promise<ToolOutput>;
+}
+
+export function defineTool<Shape extends z.ZodRawShape>(
+  name: string,
+  description: string,
+  shape: Shape,
+  run: (input: z.output<z.ZodObject<Shape>>, context: ToolContext) => Promise<ToolOutput | string>,
+): Tool {
+  const schema = z.object(shape);
+  const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema, { io: "input" });
+  return {
+    definition: { name, description, parameters },
+    async run(input, context) {
+      // Many models send null for a parameter that they mean to leave out.
+      const given = Object.fromEntries(Object.entries(Object(input)).filter(([, value]) => value !== null));
+      const output = await run(parseInput(schema, given), context);
+      return typeof output === "string" ? { text: output, failed: false } : output;
+    },
+  };
+}
+
+export async function callTool(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolResult> {
+  const started = performance.now();
+  const { text, failed } = await dispatch(tools, call, context).catch((error) => {
+    if (error instanceof InputError || error instanceof CommandError) return { text: error.message, failed: true };
+    throw error;
+  });
+  return { id: call.id, text: storable(text), failed, ms: Math.round(performance.now() - started) };
+}
+
+async function dispatch(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
+  const names = tools.map((tool) => tool.definition.name);
+  const tool = tools[names.indexOf(call.name)];
+  if (!tool) throw new InputError(`There is no tool "${oneLine(call.name, 64)}". The tools are ${names.join(", ")}.`);
+  return tool.run(parseArguments(call.arguments), context);
+}
+
+function parseArguments(text: string): unknown {
+  try {
+    return JSON.parse(text || "{}");
+  } catch (error) {
+    throw new InputError(`The arguments are not valid JSON: ${oneLine(messageOf(error), 200)}`);
+  }
+}

@@ -1,0 +1,32 @@
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import type Docker from "dockerode";
+
+/** Turns the engine's "no such thing" into nothing, and lets every other failure through. */
+export function ifMissing(error: { statusCode?: number }): undefined {
+  if (error.statusCode !== 404) throw error;
+}
+
+/** Follows a pull or a build, whose failure arrives inside the stream. */
+export async function followProgress(stream: NodeJS.ReadableStream, onProgress: (line: string) => void): Promise<void> {
+  for await (const line of createInterface({ input: stream as Readable })) {
+    const update: { stream?: string; status?: string; id?: string; progress?: string; error?: string } =
+      JSON.parse(line);
+    if (update.error) throw new Error(update.error);
+    const text = update.stream ?? (update.status && !update.progress ? `${update.status} ${update.id ?? ""}` : "");
+    if (text.trim()) onProgress(text.trim());
+  }
+}
+
+export async function pullIfMissing(
+  docker: Docker,
+  name: string,
+  onProgress: (line: string) => void,
+  abortSignal?: AbortSignal,
+): Promise<Docker.ImageInspectInfo> {
+  const present = await docker.getImage(name).inspect().catch(ifMissing);
+  if (present) return present;
+  onProgress(`Pulling ${name}`);
+  await followProgress(await docker.pull(name, { abortSignal }), onProgress);
+  return docker.getImage(name).inspect();
+}

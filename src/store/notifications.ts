@@ -1,0 +1,55 @@
+import { EventEmitter } from "node:events";
+import type { Connection, Database } from "./database.ts";
+
+const RECONNECT_MS = 1000;
+
+type Topic = "events" | "cancel";
+
+/** Wakes whoever waits on a job. A notification can be lost, so listeners also look again on a timer. */
+export class Notifications {
+  readonly #db: Database;
+  readonly #listeners = new EventEmitter().setMaxListeners(0);
+  #connection?: Connection;
+  #closed = false;
+
+  private constructor(db: Database) {
+    this.#db = db;
+  }
+
+  static async open(db: Database): Promise<Notifications> {
+    const notifications = new Notifications(db);
+    await notifications.#listen();
+    return notifications;
+  }
+
+  /** Gives the function that unsubscribes. */
+  subscribe(topic: Topic, jobId: string, listener: () => void): () => void {
+    const name = `pullwright_${topic}:${jobId}`;
+    this.#listeners.on(name, listener);
+    return () => this.#listeners.off(name, listener);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#drop();
+  }
+
+  async #listen(): Promise<void> {
+    const connection = await this.#db.connect();
+    this.#connection = connection;
+    if (this.#closed) return this.#drop();
+    connection.on("notification", ({ channel, payload }) => this.#listeners.emit(`${channel}:${payload}`));
+    await connection.query("LISTEN pullwright_events; LISTEN pullwright_cancel");
+    connection.once("error", () => this.#reconnect());
+  }
+
+  #reconnect(): void {
+    this.#drop();
+    if (!this.#closed) setTimeout(() => this.#listen().catch(() => this.#reconnect()), RECONNECT_MS).unref();
+  }
+
+  #drop(): void {
+    this.#connection?.release(true);
+    this.#connection = undefined;
+  }
+}

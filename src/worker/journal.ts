@@ -1,0 +1,60 @@
+import type { EventLog, EventType, JobEvent, NewEvent, Phase } from "../domain/events.ts";
+import { advance } from "../domain/progress.ts";
+import type { Progress } from "../domain/receipt.ts";
+import type { Redactor } from "../domain/redactor.ts";
+import type { Queryable } from "../store/database.ts";
+import { appendEvents, stamp } from "../store/events.ts";
+import type { Job } from "../store/jobs.ts";
+
+/** A model's reply is signed and must go back as it came. It cannot hold a secret, since the model saw none. */
+const VERBATIM: EventType[] = ["model.reply", "tool.call"];
+
+/** Another worker has the job now. This one must stop and leave no trace. */
+export class LeaseLost extends Error {}
+
+/** A job's log for the length of one attempt. Events appended while a write is under way share the next one. */
+export class Journal implements EventLog {
+  readonly events: JobEvent[];
+  progress: Progress;
+  readonly #db: Queryable;
+  readonly #job: Job;
+  readonly #redactor: Redactor;
+  #writtenCount: number;
+  #written: Promise<void> = Promise.resolve();
+
+  constructor(db: Queryable, job: Job, events: JobEvent[], redactor: Redactor) {
+    this.events = events;
+    this.progress = job.progress;
+    this.#db = db;
+    this.#job = job;
+    this.#redactor = redactor;
+    this.#writtenCount = events.length;
+  }
+
+  append(...events: NewEvent[]): Promise<void> {
+    for (const event of events) {
+      const previous = this.events.at(-1);
+      const stamped = stamp(
+        VERBATIM.includes(event.type) ? event : this.#redactor.value(event),
+        (previous?.seq ?? 0) + 1,
+      );
+      this.progress = advance(this.progress, stamped, previous);
+      this.events.push(stamped);
+    }
+    // After one failure every later append rejects too, so a caller that does not wait loses no error.
+    this.#written = this.#written.then(() => this.#write());
+    this.#written.catch(() => {});
+    return this.#written;
+  }
+
+  enter(phase: Phase): void {
+    if (this.progress.phase !== phase) void this.append({ type: "job.phase", data: { phase } });
+  }
+
+  async #write(): Promise<void> {
+    const batch = this.events.slice(this.#writtenCount);
+    if (batch.length === 0) return;
+    this.#writtenCount = this.events.length;
+    if (!(await appendEvents(this.#db, this.#job, batch, this.progress))) throw new LeaseLost();
+  }
+}

@@ -1,0 +1,91 @@
+import type { Base } from "../domain/change.ts";
+import { InputError } from "../domain/errors.ts";
+import { lastEvent } from "../domain/events.ts";
+import type { Check } from "../domain/gate.ts";
+import { REPO_FILE, RepoFile } from "../domain/job.ts";
+import { parseYaml } from "../domain/parse-yaml.ts";
+import { locateRepo, type Repo } from "../domain/repo.ts";
+import { type JobSettings, resolveSettings } from "../domain/settings.ts";
+import { checksOf } from "../gate/checks.ts";
+import { loadCommit } from "../store/commits.ts";
+import { restoreCommit } from "../workspace/commit.ts";
+import type { Remote } from "../workspace/git.ts";
+import { Mirror } from "../workspace/mirror.ts";
+import { detectProject, type Project } from "../workspace/project.ts";
+import { Tree } from "../workspace/tree.ts";
+import { Workspace } from "../workspace/workspace.ts";
+import type { Attempt, WorkerServices } from "./services.ts";
+
+const SLUG_CHARS = 40;
+
+/** All that is settled before the agent starts. The repository's part in it comes from the base commit alone. */
+export interface Plan {
+  repo: Repo;
+  mirror: Mirror;
+  base: Base;
+  baseTree: Tree;
+  branch: string;
+  settings: JobSettings;
+  project: Project;
+  checks: Check[];
+}
+
+export async function planJob(attempt: Attempt): Promise<Plan> {
+  const { services, job, log, signal } = attempt;
+  const { config } = services;
+  const repo = locateRepo(job.request.repo, config.forges);
+  const mirror = new Mirror(services.mirrorsFolder, remoteOf(repo, services), signal);
+  const base = await fetchBase(attempt, mirror, resolveSettings(job.request, repo, config).base);
+  const baseTree = await Tree.of(mirror, base.commit);
+
+  const repoFile = parseYaml(RepoFile, (await baseTree.read(REPO_FILE)) ?? "", REPO_FILE);
+  const settings = resolveSettings(job.request, repo, config, repoFile);
+  const branch = settings.branch ?? `pullwright/${slugOf(settings.task)}-${job.id.slice(-6)}`;
+  if (branch === base.branch)
+    throw new InputError(`branch: "${branch}" is the base, which is never pushed to. Name another.`);
+  const project = await detectProject(baseTree, settings);
+  const checks = checksOf(project, settings);
+
+  const commands = checks.map(({ name, run }) => ({ name, command: run }));
+  void log.append({
+    type: "job.planned",
+    data: { base, branch, setup: project.setup?.install ?? null, checks: commands },
+  });
+  return { repo, mirror, base, baseTree, branch, settings, project, checks };
+}
+
+export function openWorkspace({ services, job, log, signal }: Attempt, plan: Plan): Workspace {
+  const { backend, snapshots, config, env } = services;
+  return new Workspace({
+    ...{ ...plan, backend, snapshots, log, signal },
+    defaultImage: (backend.kind === "docker" && env.PULLWRIGHT_IMAGE) || undefined,
+    owner: { jobId: job.id, attempt: job.attempt },
+    remoteFor: (url) => remoteOf(locateRepo(url, config.forges), services),
+  });
+}
+
+/** Once work has begun a job keeps its base, and gets back the change that an earlier attempt made on it. */
+async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, branch: string | undefined): Promise<Base> {
+  const { base, change } = log.progress;
+  if (!base || !(change || lastEvent(log.events, "conversation.started"))) return mirror.fetchBase(branch);
+  await mirror.fetchCommit(base.commit, base.branch);
+  if (change && !(await mirror.has(change.commit))) {
+    await restoreCommit(mirror, base.commit, await loadCommit(services.db, job.id, change.commit));
+  }
+  return base;
+}
+
+function remoteOf({ url, forge }: Repo, { forges }: WorkerServices): Remote {
+  return { url, credentials: forge && (async () => (await forges.get(forge.name)).gitCredentials(forge.path)) };
+}
+
+function slugOf(task: string): string {
+  const words = task
+    .slice(0, 200)
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/\p{M}/gu, "")
+    .match(/[a-z\d]+/g) ?? ["task"];
+  const slug = words.join("-");
+  return slug.length <= SLUG_CHARS ? slug : slug.slice(0, SLUG_CHARS + 1).replace(/-[^-]*$/, "");
+}
