@@ -22,7 +22,8 @@ export function archiveOf(entries: ArchiveEntry[]): Readable {
 
 export async function firstFileOf(archive: NodeJS.ReadableStream): Promise<Buffer> {
   const entries = extract();
-  archive.pipe(entries as unknown as NodeJS.WritableStream);
+  // To its end, since the engine keeps the container locked until then.
+  entries.end(await buffer(archive));
   for await (const entry of entries) return buffer(entry as AsyncIterable<Buffer>);
   throw new Error("The archive is empty");
 }
