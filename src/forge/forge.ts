@@ -11,6 +11,8 @@ export interface PullRequestDraft {
 export interface Forge {
   /** For git over HTTPS. A short-lived token is made at the time of the call. */
   gitCredentials(repo: string): Promise<{ username: string; password: string } | undefined>;
+  /** Every repository that the credential reaches, but for archived ones. */
+  listRepositories(): Promise<string[]>;
   findOpenPullRequest(repo: string, branch: string): Promise<PullRequest | undefined>;
   openPullRequest(repo: string, draft: PullRequestDraft): Promise<PullRequest>;
   updatePullRequest(repo: string, number: number, draft: PullRequestDraft): Promise<PullRequest>;
@@ -19,9 +21,19 @@ export interface Forge {
 export class ForgeError extends Error {
   /** Whether trying again may help. */
   readonly isTransient: boolean;
+  /** How long the forge asked us to wait, if it did. */
+  readonly retryAfterMs: number | undefined;
+  /** The HTTP status, if there was an answer. */
+  readonly status: number | undefined;
 
-  constructor(message: string, isTransient: boolean, options?: ErrorOptions) {
+  constructor(
+    message: string,
+    isTransient: boolean,
+    options?: ErrorOptions & { retryAfterMs?: number; status?: number },
+  ) {
     super(message, options);
     this.isTransient = isTransient;
+    this.retryAfterMs = options?.retryAfterMs;
+    this.status = options?.status;
   }
 }

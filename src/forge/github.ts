@@ -38,6 +38,12 @@ export class GitHub implements Forge {
     return password ? { username: "x-access-token", password } : undefined;
   }
 
+  async listRepositories(): Promise<string[]> {
+    const client = this.#client({ auth: this.#secret });
+    const all = await client.paginate(client.repos.listForAuthenticatedUser, { per_page: 100 }).catch(explain);
+    return all.filter(({ archived }) => !archived).map(({ full_name }) => full_name);
+  }
+
   findOpenPullRequest(repo: string, branch: string): Promise<PullRequest | undefined> {
     return this.#call(repo, async (client, place) => {
       const { data } = await client.pulls.list({ ...place, state: "open", head: `${place.owner}:${branch}` });
