@@ -10,7 +10,7 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-export function startWorker(services: WorkerServices): Worker {
+export function startWorker(services: WorkerServices, concurrency = services.config.worker.concurrency): Worker {
   const { config, db, queue, name, logger } = services;
   const stopping = new AbortController();
   const running = new Set<Promise<void>>();
@@ -31,7 +31,7 @@ export function startWorker(services: WorkerServices): Worker {
     return tracked;
   };
 
-  const stopReceiving = queue.delivery.receive(config.worker.concurrency, (id) => track(handle(id)));
+  const stopReceiving = queue.delivery.receive(concurrency, (id) => track(handle(id)));
   const timer = setInterval(() => track(reconcile(queue)), RECONCILE_MS);
   void track(reconcile(queue));
   return {

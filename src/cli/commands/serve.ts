@@ -4,22 +4,39 @@ import type { Command } from "commander";
 import { InputError } from "../../domain/errors.ts";
 import { integer } from "../options.ts";
 import type { Ownership } from "../ownership.ts";
+import type { Role, ServiceOptions } from "../service/start.ts";
+
+type Flags = Pick<ServiceOptions, "host" | "port" | "concurrency">;
 
 export function addServeCommand(program: Command): void {
-  program
-    .command("serve")
-    .description("run the API and a worker in one process")
-    .option("--host <address>", "the address to listen on", "127.0.0.1")
-    .option("--port <number>", "the port to listen on", integer(0, 65_535), 3900)
-    .action(serve);
+  const add = (name: string, description: string, ...roles: Role[]): void => {
+    const command = program.command(name).description(description);
+    if (roles.includes("api")) {
+      command
+        .option("--host <address>", "the address to listen on", "127.0.0.1")
+        .option("--port <number>", "the port to listen on", integer(0, 65_535), 3900);
+    }
+    if (roles.includes("worker"))
+      command.option("--concurrency <number>", "jobs to run at once (default: the config's)", integer(1, 1000));
+    command.action((flags: Flags) => serve(roles, flags));
+  };
+  add("serve", "run the API, the scheduler and a worker in one process", "api", "scheduler", "worker");
+  add("api", "run only the API, on Postgres", "api");
+  add("scheduler", "run only the scheduler, on Postgres", "scheduler");
+  add("worker", "run only a worker, on Postgres", "worker");
 }
 
-async function serve({ host, port }: { host: string; port: number }): Promise<void> {
+async function serve(roles: Role[], flags: Flags): Promise<void> {
   const { DATABASE_URL: databaseUrl, REDIS_URL: redisUrl } = process.env;
-  const ownership = await ownHome(!databaseUrl);
+  if (roles.length === 1 && !databaseUrl) {
+    throw new InputError(
+      `"${roles[0]}" shares its work with other processes through Postgres. Set DATABASE_URL, or run "pullwright serve".`,
+    );
+  }
+  const ownership = roles.includes("api") ? await ownHome(!databaseUrl) : undefined;
   try {
     const { startService } = await import("../service/start.ts");
-    const service = await startService({ host, port, databaseUrl, redisUrl, isCommand: false });
+    const service = await startService({ ...flags, roles, databaseUrl, redisUrl, isCommand: false });
     ownership?.announce({ url: service.url, token: service.token, isCommand: false });
     await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
     service.logger.info("Stopping");
