@@ -5,11 +5,16 @@ import type { JobSettings } from "../../domain/settings.ts";
 import type { Forges } from "../../forge/forges.ts";
 import { resolveEndpoint } from "../../runtime/providers/endpoint.ts";
 
-/** Refuses a job that a worker with this process's environment is sure to fail. */
-export function checkRunnable(settings: JobSettings, config: Config, forges: Forges): void {
-  resolveEndpoint(settings.model, config, process.env);
+const EVERY_KEY = new Proxy({}, { get: () => "present" });
+
+/**
+ * Refuses a job that is sure to fail. `forges` is given where a worker runs: any other process need not hold the
+ * credentials, so it cannot miss them.
+ */
+export function checkRunnable(settings: JobSettings, config: Config, forges: Forges | undefined): void {
+  resolveEndpoint(settings.model, config, forges ? process.env : EVERY_KEY);
   const { forge } = locateRepo(settings.repo, config.forges);
-  if (forge && !settings.dryRun) forges.requireCredential(forge.name);
+  if (forge && !settings.dryRun) forges?.requireCredential(forge.name);
   if (settings.branch && settings.branch === settings.base) {
     throw new InputError(`branch: "${settings.branch}" is the base, which is never pushed to. Name another.`);
   }

@@ -1,7 +1,6 @@
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
-import { createApi } from "../../api/server.ts";
 import type { Config } from "../../domain/config.ts";
 import { InputError, messageOf } from "../../domain/errors.ts";
 import type { Redactor } from "../../domain/redactor.ts";
@@ -10,35 +9,57 @@ import { Forges } from "../../forge/forges.ts";
 import type { JobQueue } from "../../queue/queue.ts";
 import type { SandboxBackend } from "../../sandbox/backend.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
+import type { Database } from "../../store/database.ts";
 import { Notifications } from "../../store/notifications.ts";
-import { startWorker } from "../../worker/worker.ts";
-import { Snapshots } from "../../workspace/snapshots.ts";
-import { adminToken, createHome } from "../home.ts";
+import { adminToken, createHome, knownToken } from "../home.ts";
 import { VERSION } from "../version.ts";
 import { checkRunnable } from "./admission.ts";
 import { Closers } from "./closers.ts";
 import { loadConfig, redactorFor } from "./load-config.ts";
+import { repeat } from "./repeat.ts";
 import { openStorage, type StorageUrls } from "./storage.ts";
 
+export type Role = "api" | "scheduler" | "worker";
+
 export interface Service {
+  /** Empty, like `token`, without the role `api`. */
   url: string;
   token: string;
   logger: Logger;
   stop(): Promise<void>;
 }
 
-interface ServiceOptions extends StorageUrls {
-  host: string;
-  port: number;
+export interface ServiceOptions extends StorageUrls {
+  /** By default, all. */
+  roles?: Role[];
+  host?: string;
+  port?: number;
+  /** Instead of the config's. */
+  concurrency?: number;
   /** A command's service runs only the jobs sent through it, and logs to a file. */
   isCommand: boolean;
 }
 
-export function startForCommand(): Promise<Service> {
-  return startService({ host: "127.0.0.1", port: 0, isCommand: true });
+/** What the roles of one process share. Each role is given all of it. */
+interface Core {
+  home: string;
+  config: Config;
+  db: Database;
+  queue: JobQueue;
+  notifications: Notifications;
+  forges: Forges;
+  redactor: Redactor;
+  logger: Logger;
+  closers: Closers;
+  /** Does a chore now and then again, `ms` after it has ended, until the process stops. A failure is logged. */
+  every(name: string, ms: number, chore: (signal: AbortSignal) => Promise<unknown>): void;
 }
 
-/** Wires the rooms together: the API and a worker, on one store. */
+export function startForCommand(): Promise<Service> {
+  return startService({ roles: ["api", "worker"], host: "127.0.0.1", port: 0, isCommand: true });
+}
+
+/** Wires the rooms together for the roles asked for. A role's code is loaded only if it is played. */
 export async function startService(options: ServiceOptions): Promise<Service> {
   const closers = new Closers();
   try {
@@ -50,50 +71,67 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 }
 
 async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Service, "stop">> {
-  const [home, config, token] = [createHome(), await loadConfig(), adminToken()];
+  const { roles = ["api", "scheduler", "worker"], isCommand } = options;
+  const [home, config] = [createHome(), await loadConfig()];
+  const token = roles.includes("api") ? adminToken() : "";
   const redactor = redactorFor(config);
-  redactor.add(token);
-  const logger = createLogger(redactor, options.isCommand ? join(home, "commands.log") : undefined);
+  redactor.add(knownToken());
+  const logger = createLogger(redactor, isCommand ? join(home, "commands.log") : undefined);
   await honourProxy();
 
   // Reading jobs needs no sandbox, so for a command its absence is an error only once a job is submitted.
-  const backend = await chooseBackend(config.sandbox, home).catch((error: Error) => {
-    if (options.isCommand) return error;
-    throw error;
-  });
+  const backend = roles.includes("worker")
+    ? await chooseBackend(config.sandbox, home).catch((error: Error) => (isCommand ? error : Promise.reject(error)))
+    : undefined;
   const { db, delivery } = await openStorage(home, options, logger, closers);
   const notifications = closers.add(await Notifications.open(db), (opened) => opened.close());
   const forges = new Forges(config.forges, process.env, redactor);
   const queue: JobQueue = {
     ...{ db, delivery, config, redactor },
-    ownJobs: options.isCommand ? new Set() : undefined,
+    ownJobs: isCommand ? new Set() : undefined,
     admit(settings) {
       if (backend instanceof Error) throw backend;
-      checkRunnable(settings, config, forges);
+      checkRunnable(settings, config, backend && forges);
     },
   };
+  const every: Core["every"] = (name, ms, chore) => void closers.add(repeat(name, ms, logger, chore), (stop) => stop());
+  const core: Core = { home, config, db, queue, notifications, forges, redactor, logger, closers, every };
 
-  const api = await createApi({ queue, notifications, adminToken: token, version: VERSION, logger });
-  closers.add(api, () => api.close());
-  const url = await api.listen({ host: options.host, port: options.port }).catch((cause) => {
-    throw new InputError(`Could not listen: ${messageOf(cause)}. Choose another --host or --port.`, { cause });
-  });
-
-  if (!(backend instanceof Error)) {
-    const worker = startWorker({
-      ...{ config, db, queue, notifications, forges, backend, redactor, logger, env: process.env },
-      name: `${hostname()}:${process.pid}`,
-      snapshots: snapshotsIn(home, backend, config),
-      mirrorsFolder: join(home, "mirrors"),
-      publicUrl: config.publicUrl ?? (options.isCommand ? undefined : url),
-    });
-    closers.add(worker, () => worker.stop());
-  }
+  const url = roles.includes("api") ? await playApi(core, token, options) : "";
+  if (roles.includes("scheduler")) await playScheduler(core);
+  if (backend && !(backend instanceof Error)) await playWorker(core, backend, url, options);
   return { url, token, logger };
 }
 
-function snapshotsIn(home: string, backend: SandboxBackend, config: Config): Snapshots {
-  return new Snapshots(join(home, "snapshots"), backend, config.sandbox.snapshotsMb * MB);
+async function playApi(core: Core, token: string, { host, port }: ServiceOptions): Promise<string> {
+  const { createApi } = await import("../../api/server.ts");
+  const api = await createApi({ ...core, adminToken: token, version: VERSION });
+  core.closers.add(api, () => api.close());
+  return api.listen({ host, port }).catch((cause) => {
+    throw new InputError(`Could not listen: ${messageOf(cause)}. Choose another --host or --port.`, { cause });
+  });
+}
+
+/** Chores on the shared store. Several schedulers may run, so each chore must be safe beside itself. */
+async function playScheduler(core: Core): Promise<void> {
+  core.logger.info("The scheduler is ready");
+}
+
+async function playWorker(core: Core, backend: SandboxBackend, url: string, options: ServiceOptions): Promise<void> {
+  const { home, config, closers, logger } = core;
+  const [{ startWorker }, { Snapshots }] = await Promise.all([
+    import("../../worker/worker.ts"),
+    import("../../workspace/snapshots.ts"),
+  ]);
+  const services = {
+    ...{ ...core, backend, env: process.env },
+    name: `${hostname()}:${process.pid}`,
+    snapshots: new Snapshots(join(home, "snapshots"), backend, config.sandbox.snapshotsMb * MB),
+    mirrorsFolder: join(home, "mirrors"),
+    publicUrl: config.publicUrl ?? ((!options.isCommand && url) || undefined),
+  };
+  closers.add(startWorker(services, options.concurrency), (worker) => worker.stop());
+  logger.info("The worker is ready");
 }
 
 function createLogger(redactor: Redactor, file: string | undefined): Logger {
