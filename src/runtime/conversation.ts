@@ -1,10 +1,13 @@
 import type { Reply, ToolCall, ToolDefinition, ToolResult } from "../domain/agent.ts";
 import { eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
+import type { Image } from "../domain/image.ts";
+
+const NO_IMAGE = "[An image was left out: the model cannot take it.]";
 
 export type AssistantMessage = Reply & { role: "assistant"; calls: ToolCall[] };
 
 export type Message =
-  { role: "user"; text: string } | AssistantMessage | (ToolResult & { role: "tool"; call: ToolCall });
+  { role: "user"; text: string; images?: Image[] } | AssistantMessage | (ToolResult & { role: "tool"; call: ToolCall });
 
 export interface Conversation {
   purpose: "work" | "summary";
@@ -23,7 +26,8 @@ export function conversationOf(events: readonly JobEvent[]): Conversation | unde
   const pending: ToolCall[] = [];
   let calls: ToolCall[] = [];
   for (const event of eventsSince(events, "conversation.started")) {
-    if (event.type === "model.prompt") messages.push({ role: "user", text: event.data.text });
+    if (event.type === "model.prompt") messages.push({ ...event.data, role: "user" });
+    if (event.type === "model.images_refused") dropRefusedImages(messages);
     if (event.type === "model.reply") {
       calls = [];
       messages.push({ ...event.data, role: "assistant", calls });
@@ -36,4 +40,20 @@ export function conversationOf(events: readonly JobEvent[]): Conversation | unde
     if (event.type === "tool.result") messages.push({ ...event.data, role: "tool", call: pending.shift() as ToolCall });
   }
   return { ...start.data, messages, pending };
+}
+
+export function imagesOf(message: Message): Image[] {
+  return (message.role !== "assistant" && message.images) || [];
+}
+
+export function withoutImages(message: Message): Message {
+  if (message.role === "assistant" || !message.images?.length) return message;
+  return { ...message, text: `${message.text}\n${NO_IMAGE}`, images: [] };
+}
+
+/** Those that no reply has followed go first, since a history that was answered is best left as it is. */
+function dropRefusedImages(messages: Message[]): void {
+  const unseen = messages.findLastIndex((message) => message.role === "assistant") + 1;
+  const from = messages.slice(unseen).flatMap(imagesOf).length > 0 ? unseen : 0;
+  messages.push(...messages.splice(from).map(withoutImages));
 }

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { InputError } from "../../domain/errors.ts";
+import { imageOf, MAX_IMAGE_BYTES } from "../../domain/image.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { shellQuote } from "../../domain/text.ts";
 import { OutputLimitError } from "../../sandbox/sandbox.ts";
 import { inStyleOf, replaceOnce } from "./replace.ts";
-import { defineTool, type ToolContext } from "./tool.ts";
+import { defineTool, type ToolContext, type ToolOutput } from "./tool.ts";
 
 const READ_BYTES = 24_000;
 const MAX_EDIT_BYTES = 16 * MB;
@@ -25,9 +26,15 @@ async function save(path: string, content: Buffer, context: ToolContext): Promis
   return `Saved ${path}`;
 }
 
+async function readImage(path: string, context: ToolContext): Promise<ToolOutput> {
+  const image = imageOf(await onFile(path, `head -c ${MAX_IMAGE_BYTES + 1} < "$f"`, context));
+  if (image) return { text: `(${path})`, images: [image], failed: false };
+  throw new InputError(`${path} is a binary file, and no PNG, JPEG, GIF or WebP of up to ${MAX_IMAGE_BYTES / MB} MB.`);
+}
+
 export const read = defineTool(
   "read",
-  "Read a file. offset and limit count lines.",
+  "Read a file or image. offset and limit count lines.",
   { path: z.string(), offset: z.number().optional(), limit: z.number().optional() },
   async ({ path, offset = 1, limit = 2000 }, context) => {
     const [first, count] = [offset, limit].map((number) => Math.min(Math.max(1, Math.floor(number)), 1e9)) as [
@@ -38,7 +45,7 @@ export const read = defineTool(
     const output = await onFile(path, script, context);
     const total = Number.parseInt(String(output), 10);
     const bytes = output.subarray(output.indexOf("\n") + 1);
-    if (bytes.includes(0)) throw new InputError(`${path} is a binary file.`);
+    if (bytes.includes(0)) return readImage(path, context);
     if (bytes.length === 0) return `(${path} has ${total} lines)`;
     const text = new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
     const isCut = bytes.length === READ_BYTES;

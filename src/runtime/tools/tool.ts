@@ -10,7 +10,7 @@ export interface ToolContext {
   signal: AbortSignal;
 }
 
-export type ToolOutput = Pick<ToolResult, "text" | "failed">;
+export type ToolOutput = Pick<ToolResult, "text" | "images" | "failed">;
 
 export interface Tool {
   definition: ToolDefinition;
@@ -39,11 +39,11 @@ export function defineTool<Shape extends z.ZodRawShape>(
 
 export async function callTool(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolResult> {
   const started = performance.now();
-  const { text, failed } = await dispatch(tools, call, context).catch((error) => {
+  const output = await dispatch(tools, call, context).catch((error) => {
     if (error instanceof InputError || error instanceof CommandError) return { text: error.message, failed: true };
     throw error;
   });
-  return { id: call.id, text: storable(text), failed, ms: Math.round(performance.now() - started) };
+  return { id: call.id, ...output, text: storable(output.text), ms: Math.round(performance.now() - started) };
 }
 
 async function dispatch(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
