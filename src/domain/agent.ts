@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Image } from "./image.ts";
 import { strict } from "./parse.ts";
 
 export const AgentSettings = strict({ preset: z.enum(["standard", "minimal"]) });
@@ -27,7 +28,13 @@ export type ToolDefinition = z.infer<typeof ToolDefinition>;
 export const ToolCall = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
 export type ToolCall = z.infer<typeof ToolCall>;
 
-export const ToolResult = z.object({ id: z.string(), text: z.string(), failed: z.boolean(), ms: z.number() });
+export const ToolResult = z.object({
+  id: z.string(),
+  text: z.string(),
+  images: z.array(Image).optional(),
+  failed: z.boolean(),
+  ms: z.number(),
+});
 export type ToolResult = z.infer<typeof ToolResult>;
 
 /** `inputTokens` includes the tokens read from and written to the cache. */
@@ -61,7 +68,9 @@ export const AGENT_EVENTS = {
   }),
   /** Every field of the request beside the conversation, in force until the next such event. */
   "model.settings": z.object({ model: z.string(), protocol: z.string(), settings: z.record(z.string(), z.unknown()) }),
-  "model.prompt": z.object({ text: z.string() }),
+  "model.prompt": z.object({ text: z.string(), images: z.array(Image).optional() }),
+  /** The provider would not take the request's images, so the history goes on without them. */
+  "model.images_refused": z.object({ error: z.string() }),
   "model.reply": Reply,
   "model.retry": z.object({ error: z.string(), waitMs: z.number() }),
   "tool.call": ToolCall,

@@ -20,6 +20,7 @@ export const Dialect = strict({
   streamUsage: z.boolean(),
   returnReasoning: z.enum(["as-received", "always", "never"]),
   cacheMarkers: z.boolean(),
+  images: z.boolean(),
   thinking: z.enum([
     "reasoning_effort",
     "thinking.type",

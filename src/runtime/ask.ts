@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { JobFailure } from "../domain/errors.ts";
 import { type EventLog, lastEvent } from "../domain/events.ts";
 import { canCompact, startSummary } from "./compaction.ts";
-import type { Conversation } from "./conversation.ts";
+import { type Conversation, imagesOf } from "./conversation.ts";
 import { type Model, ModelError } from "./model.ts";
 
 const MAX_TRIES = 6;
@@ -24,6 +24,8 @@ export async function ask(model: Model, conversation: Conversation, log: EventLo
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       if (error.kind === "overflow" && canCompact(log.events)) return log.append(...startSummary(conversation, model));
+      if (error.kind === "images" && conversation.messages.flatMap(imagesOf).length > 0)
+        return log.append({ type: "model.images_refused", data: { error: error.message } });
       if (error.kind !== "transient" || tries === MAX_TRIES) throw failure(model, error, tries);
       const waitMs = Math.round(error.retryAfterMs ?? FIRST_WAIT_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2));
       await log.append({ type: "model.retry", data: { error: error.message, waitMs } });
@@ -36,6 +38,7 @@ function failure(model: Model, cause: ModelError, tries: number): JobFailure {
   const fixes = {
     transient: `It failed ${tries} times; retry the job when the provider is back.`,
     overflow: "Shorten the task, or use a model with a larger context window.",
+    images: "",
     fatal: "",
   };
   return new JobFailure("model_error", `${model.name}: ${cause.message} ${fixes[cause.kind]}`.trim(), { cause });

@@ -1,6 +1,6 @@
 import { eventsSince, type JobEvent, type NewEvent } from "../domain/events.ts";
 import { clipMiddle } from "../domain/text.ts";
-import type { Conversation, Message } from "./conversation.ts";
+import { type Conversation, imagesOf, type Message } from "./conversation.ts";
 import { estimateTokens, type Model } from "./model.ts";
 
 // A history is never edited: that would void the prompt cache, and Claude refuses it. A new one starts from a summary.
@@ -16,7 +16,7 @@ export function isFull({ messages }: Conversation, model: Model): boolean {
   const index = messages.findLastIndex((message) => message.role === "assistant");
   const last = messages[index];
   if (last?.role !== "assistant") return false;
-  const added = estimateTokens(messages.slice(index + 1).map((message) => message.text));
+  const added = estimateTokens(messages.slice(index + 1).map((message) => [message.text, imagesOf(message)]));
   return last.usage.inputTokens + last.usage.outputTokens + added > roomOf(model) * FULL_AT;
 }
 

@@ -20,9 +20,10 @@ export interface Model {
   complete(conversation: Conversation, signal: AbortSignal): Promise<Completion>;
 }
 
-/** Sorted by who can act: waiting mends `transient`, a shorter history `overflow`, and only a person `fatal`. */
+/** Sorted by who can act: waiting mends `transient`, a shorter history `overflow`, one with no images
+ * `images`, and only a person `fatal`. */
 export class ModelError extends Error {
-  readonly kind: "transient" | "overflow" | "fatal";
+  readonly kind: "transient" | "overflow" | "images" | "fatal";
   readonly retryAfterMs?: number;
 
   constructor(kind: ModelError["kind"], message: string, options?: ErrorOptions & { retryAfterMs?: number }) {
@@ -32,7 +33,15 @@ export class ModelError extends Error {
   }
 }
 
+const IMAGE_TOKENS = 1600;
+
+/** As our events and the three protocols spell it. */
+function isImageData(key: string, item: unknown): boolean {
+  return typeof item === "string" && (key === "data" || (key.endsWith("url") && item.startsWith("data:image/")));
+}
+
 /** On the high side for code and English, since it guards limits. */
 export function estimateTokens(value: unknown): number {
-  return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 3);
+  const text = JSON.stringify(value, (key, item) => (isImageData(key, item) ? " ".repeat(3 * IMAGE_TOKENS) : item));
+  return Math.ceil(Buffer.byteLength(text) / 3);
 }

@@ -32,7 +32,7 @@ export const BUILT_IN_PROVIDERS: Record<string, BuiltInProvider> = {
     apiKeyEnv: "DEEPSEEK_API_KEY",
     catalogue: "deepseek",
     defaultModel: "deepseek-v4-pro",
-    dialect: { returnReasoning: "always", thinking: "thinking.type" },
+    dialect: { returnReasoning: "always", thinking: "thinking.type", images: false },
   },
   moonshot: {
     protocol: "openai-completions",

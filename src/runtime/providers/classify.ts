@@ -7,6 +7,7 @@ const OUT_OF_MONEY =
   /insufficient_quota|credit.balance|spend_limit|exceeded_current_quota|insufficient.(balance|credits)|billing_error|"code":"?1113/i;
 const OVERFLOW =
   /context.length|context.window|context.size|prompt is too long|model token limit|token length too long|input token count/i;
+const NO_IMAGES = /image|\bvision|multi-?modal|content must be a string/i;
 const FATAL_IN_STREAM = /invalid_request|invalid_prompt|authentication|permission|not_found/;
 
 /** The fields that both SDKs' errors share. An error in mid-stream has no status. */
@@ -32,6 +33,8 @@ export function classify(cause: unknown, endpoint: Endpoint): ModelError {
   if (status === 401 || status === 403)
     return fatal(`Check the key in ${endpoint.apiKeyEnv ?? "the provider's apiKeyEnv"}.`);
   if (status === 413 || (status !== 429 && OVERFLOW.test(details))) return new ModelError("overflow", what, { cause });
+  if (status && status !== 429 && status <= 500 && NO_IMAGES.test(said))
+    return new ModelError("images", what, { cause });
   if (status === 404) return fatal("Check the model's name and the provider's baseUrl.");
   const isTransient = status ? [408, 409, 429].includes(status) || status >= 500 : !FATAL_IN_STREAM.test(details);
   if (!isTransient) return fatal("Check the model's settings and the provider's dialect.");

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import OpenAI from "openai";
 import type { TokenUsage } from "../../domain/agent.ts";
+import { dataUrl } from "../../domain/image.ts";
 import type { Dialect } from "../../domain/provider.ts";
-import type { AssistantMessage, Message } from "../conversation.ts";
+import { type AssistantMessage, imagesOf, type Message } from "../conversation.ts";
 import { ModelError } from "../model.ts";
 import {
   type Adapter,
@@ -78,7 +79,7 @@ export const adapter: Adapter = {
     ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
     messages: [
       { role: endpoint.dialect.systemRole ?? "system", content: system },
-      ...messages.map((message) => renderMessage(message, endpoint)),
+      ...renderMessages(messages, endpoint),
     ],
   }),
 
@@ -88,6 +89,21 @@ export const adapter: Adapter = {
     return read(stream as AsyncIterable<Chunk>);
   },
 };
+
+/** Only a user's message can hold images, and none may stand between the results of one reply. */
+function renderMessages(messages: Message[], endpoint: Endpoint): Body[] {
+  const waiting: Body[] = [];
+  return messages.flatMap((message, index): Body[] => {
+    waiting.push(...imagesOf(message).map((image) => ({ type: "image_url", image_url: { url: dataUrl(image) } })));
+    if (waiting.length === 0 || messages[index + 1]?.role === "tool") return [renderMessage(message, endpoint)];
+    const isResult = message.role === "tool";
+    const content = [
+      { type: "text", text: isResult ? "The images in those results:" : message.text },
+      ...waiting.splice(0),
+    ];
+    return [...(isResult ? [renderMessage(message, endpoint)] : []), { role: "user", content }];
+  });
+}
 
 function renderMessage(message: Message, endpoint: Endpoint): Body {
   if (message.role === "user") return { role: "user", content: message.text };

@@ -1,4 +1,5 @@
 import type { Protocol } from "../../domain/provider.ts";
+import { withoutImages } from "../conversation.ts";
 import { type Completion, estimateTokens, type Model, ModelError } from "../model.ts";
 import type { Adapter, Body, RawReply } from "./adapter.ts";
 import { classify } from "./classify.ts";
@@ -23,7 +24,10 @@ export async function connectModel(endpoint: Endpoint, cacheKey: string): Promis
   const maxOutputTokens =
     endpoint.maxOutputTokens ?? Math.min(MAX_DEFAULT_OUTPUT_TOKENS, Math.floor(contextWindow / 8));
   const settings = adapter.settings(endpoint, maxOutputTokens, cacheKey);
-  const request: Model["request"] = (conversation) => ({ ...settings, ...adapter.render(conversation, endpoint) });
+  const request: Model["request"] = ({ messages, ...conversation }) => {
+    const shown = endpoint.dialect.images === false ? messages.map(withoutImages) : messages;
+    return { ...settings, ...adapter.render({ ...conversation, messages: shown }, endpoint) };
+  };
 
   const complete: Model["complete"] = async (conversation, signal): Promise<Completion> => {
     const started = performance.now();

@@ -1,5 +1,5 @@
 import Anthropic from "@anthropic-ai/sdk";
-import type { Message } from "../conversation.ts";
+import { imagesOf, type Message } from "../conversation.ts";
 import { ModelError } from "../model.ts";
 import { type Adapter, clientOptions, cutShort, nativeFor, parsedArguments, type RawReply, textOf } from "./adapter.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -41,13 +41,17 @@ export const adapter: Adapter = {
 };
 
 function blocksOf(message: Message, endpoint: Endpoint): Block[] {
-  if (message.role === "user") return [{ type: "text", text: message.text }];
+  const images = imagesOf(message).map(
+    ({ mediaType, data }) => ({ type: "image", source: { type: "base64", media_type: mediaType, data } }) as const,
+  );
+  const content = [{ type: "text", text: message.text } as const, ...images];
+  if (message.role === "user") return content;
   if (message.role === "tool") {
     return [
       {
         type: "tool_result",
         tool_use_id: safeId(message.id),
-        content: message.text,
+        content: images.length > 0 ? content : message.text,
         ...(message.failed && { is_error: true }),
       },
     ];

@@ -1,5 +1,6 @@
 import OpenAI from "openai";
-import type { Message } from "../conversation.ts";
+import { dataUrl } from "../../domain/image.ts";
+import { imagesOf, type Message } from "../conversation.ts";
 import { type Adapter, clientOptions, cutShort, nativeFor, type RawReply, textOf } from "./adapter.ts";
 import type { Endpoint } from "./endpoint.ts";
 
@@ -29,8 +30,9 @@ export const adapter: Adapter = {
 };
 
 function renderMessage(message: Message, endpoint: Endpoint): object[] {
-  if (message.role === "user") return [{ role: "user", content: message.text }];
-  if (message.role === "tool") return [{ type: "function_call_output", call_id: message.id, output: message.text }];
+  if (message.role === "user") return [{ role: "user", content: contentOf(message) }];
+  if (message.role === "tool")
+    return [{ type: "function_call_output", call_id: message.id, output: contentOf(message) }];
   const text = textOf(message);
   return (
     nativeFor<Item[]>(message, endpoint) ?? [
@@ -38,6 +40,11 @@ function renderMessage(message: Message, endpoint: Endpoint): object[] {
       ...message.calls.map(({ id, ...call }) => ({ type: "function_call", call_id: id, ...call })),
     ]
   );
+}
+
+function contentOf(message: Message): string | object[] {
+  const images = imagesOf(message).map((image) => ({ type: "input_image", image_url: dataUrl(image), detail: "auto" }));
+  return images.length > 0 ? [{ type: "input_text", text: message.text }, ...images] : message.text;
 }
 
 async function read(events: AsyncIterable<OpenAI.Responses.ResponseStreamEvent>): Promise<RawReply> {
