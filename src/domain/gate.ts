@@ -45,3 +45,9 @@ export const GATE_EVENTS = {
   "gate.finished": GateResult,
   "gate.repair": z.object({ round: z.int() }),
 };
+
+/** One line for a commit status, which a forge cuts at 140 characters. */
+export function gateSummary({ checks, findings }: GateResult): string {
+  const passed = checks.filter((check) => check.passed).length;
+  return `${passed} of ${checks.length} checks passed, ${findings.length} findings`;
+}
