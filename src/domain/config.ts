@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { Limits } from "./agent.ts";
+import { Automation, AutomationName } from "./automation.ts";
+import { Budget } from "./budget.ts";
 import { HttpUrl, Name } from "./fields.ts";
 import { Author, ForgeConfig } from "./forge.ts";
 import { JobFields } from "./job.ts";
@@ -21,6 +23,8 @@ export const Config = strict({
   defaults: JobFields.default({}),
   repos: z.record(z.string().min(1), JobFields).default({}),
   ceilings: Ceilings.default({}),
+  automations: z.record(AutomationName, Automation).default({}),
+  budget: Budget.default({}).describe("For all jobs together"),
   sandbox: SandboxConfig.prefault({}),
   worker: WorkerConfig.prefault({}),
   author: Author.default({ name: "Pullwright", email: "pullwright@noreply.invalid" }),

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { AgentSettings, Limits } from "./agent.ts";
+import { ManualTrigger, ScheduleTrigger } from "./automation-triggers.ts";
+import { FollowUpTrigger, WebhookTrigger } from "./event-triggers.ts";
 import { BranchName, Command, EnvName, RelativePath, text } from "./fields.ts";
 import { GateSettings } from "./gate.ts";
 import { strict } from "./parse.ts";
@@ -48,5 +50,13 @@ export const RepoFile = strict({
 });
 export type RepoFile = z.infer<typeof RepoFile>;
 
-export const Trigger = z.object({ kind: z.enum(["api"]), by: z.string() });
+const ApiTrigger = z.object({ kind: z.literal("api"), by: z.string(), automation: z.string().optional() });
+
+export const Trigger = z.discriminatedUnion("kind", [
+  ApiTrigger,
+  ScheduleTrigger,
+  ManualTrigger,
+  WebhookTrigger,
+  FollowUpTrigger,
+]);
 export type Trigger = z.infer<typeof Trigger>;

@@ -23,6 +23,7 @@ const OUTCOMES = {
     "budget_spent",
     "overlap",
     "missed",
+    "paused",
   ],
   cancelled: ["cancelled", "rejected"],
 } as const;

@@ -7,7 +7,7 @@ import type { Redactor } from "../domain/redactor.ts";
 import { locateRepo } from "../domain/repo.ts";
 import { type JobSettings, resolveSettings } from "../domain/settings.ts";
 import type { Database } from "../store/database.ts";
-import { insertJob, type Job } from "../store/jobs.ts";
+import { insertJob, type Job, type NewJob } from "../store/jobs.ts";
 import { listClaimable } from "../store/leases.ts";
 import type { Delivery } from "./delivery.ts";
 
@@ -34,16 +34,20 @@ export interface Submission {
 
 /** The one way in for every job. */
 export async function submit(queue: JobQueue, submission: Submission): Promise<{ job: Job; created: boolean }> {
-  const { trigger, key = null } = submission;
-  const request = { ...submission.request, task: queue.redactor.text(submission.request.task) };
-  const id = `j${randomBytes(8).readBigUInt64BE().toString(36).padStart(13, "0").slice(-11)}`;
-  const requestHash = hashOf(request);
-  const job = await insertJob(queue.db, { id, key, requestHash, request, repoKey: admit(queue, request), trigger });
+  const draft = draftJob(queue, submission);
+  const { id, key, requestHash } = draft;
+  const job = await insertJob(queue.db, { ...draft, repoKey: admit(queue, draft.request) });
   if (job.requestHash !== requestHash) {
     throw new ConflictError(`The key "${key}" belongs to job ${job.id}, whose request differs. Use another key.`);
   }
   await dispatch(queue, job);
   return { job, created: job.id === id };
+}
+
+export function draftJob(queue: JobQueue, { trigger, key, ...submission }: Submission): Omit<NewJob, "repoKey"> {
+  const request = { ...submission.request, task: queue.redactor.text(submission.request.task) };
+  const id = `j${randomBytes(8).readBigUInt64BE().toString(36).padStart(13, "0").slice(-11)}`;
+  return { id, key: key ?? null, requestHash: hashOf(request), request, trigger };
 }
 
 /** Refuses a request that cannot run, and gives its repository's key. */

@@ -6,6 +6,7 @@ import { InputError, messageOf } from "../../domain/errors.ts";
 import type { Redactor } from "../../domain/redactor.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { Forges } from "../../forge/forges.ts";
+import { syncAutomations } from "../../queue/automations.ts";
 import type { JobQueue } from "../../queue/queue.ts";
 import type { SandboxBackend } from "../../sandbox/backend.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
@@ -97,6 +98,7 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
   const every: Core["every"] = (name, ms, chore) => void closers.add(repeat(name, ms, logger, chore), (stop) => stop());
   const core: Core = { home, config, db, queue, notifications, forges, redactor, logger, closers, every };
 
+  if (roles.some((role) => role !== "worker")) await syncAutomations(db, config.automations);
   const url = roles.includes("api") ? await playApi(core, token, options) : "";
   if (roles.includes("scheduler")) await playScheduler(core);
   if (backend && !(backend instanceof Error)) await playWorker(core, backend, url, options);
