@@ -1,5 +1,5 @@
 import type { Reply, ToolCall, ToolDefinition, ToolResult } from "../domain/agent.ts";
-import { eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
+import { type EventData, eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
 import type { Image } from "../domain/image.ts";
 
 const NO_IMAGE = "[An image was left out: the model cannot take it.]";
@@ -40,6 +40,20 @@ export function conversationOf(events: readonly JobEvent[]): Conversation | unde
     if (event.type === "tool.result") messages.push({ ...event.data, role: "tool", call: pending.shift() as ToolCall });
   }
   return { ...start.data, messages, pending };
+}
+
+/** The task, and the prompts that were logged before any conversation was there to take them. */
+export function openingOf(task: string, events: readonly JobEvent[]): EventData<"model.prompt"> {
+  return joinPrompts([{ text: task }, ...promptsIn(events)]);
+}
+
+export function promptsIn(events: readonly JobEvent[]): EventData<"model.prompt">[] {
+  return events.flatMap(({ type, data }) => (type === "model.prompt" ? data : []));
+}
+
+export function joinPrompts(prompts: EventData<"model.prompt">[]): EventData<"model.prompt"> {
+  const images = prompts.flatMap((prompt) => prompt.images ?? []);
+  return { text: prompts.map(({ text }) => text).join("\n\n"), ...(images.length > 0 && { images }) };
 }
 
 export function imagesOf(message: Message): Image[] {
