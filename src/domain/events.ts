@@ -6,6 +6,7 @@ import { GATE_EVENTS } from "./gate.ts";
 import { Outcome, Status } from "./outcome.ts";
 import type { Progress } from "./receipt.ts";
 import { RefusedHost, SandboxReport } from "./sandbox.ts";
+import { WORKFLOW_EVENTS } from "./workflow.ts";
 
 /** Stored with each event. Raise it when an event's data changes shape, and upgrade older events on reading. */
 export const EVENT_VERSION = 1;
@@ -41,7 +42,14 @@ const WORKSPACE_EVENTS = {
   "change.taken": z.object({ change: Change.nullable() }),
 };
 
-const EVENTS = { ...JOB_EVENTS, ...WORKSPACE_EVENTS, ...AGENT_EVENTS, ...GATE_EVENTS, ...PUBLISH_EVENTS };
+const EVENTS = {
+  ...JOB_EVENTS,
+  ...WORKSPACE_EVENTS,
+  ...WORKFLOW_EVENTS,
+  ...AGENT_EVENTS,
+  ...GATE_EVENTS,
+  ...PUBLISH_EVENTS,
+};
 
 export type EventType = keyof typeof EVENTS;
 export type EventData<Type extends EventType> = z.infer<(typeof EVENTS)[Type]>;

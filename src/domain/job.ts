@@ -9,6 +9,7 @@ import { ModelName } from "./provider.ts";
 import { RepoName } from "./repo.ts";
 import { ImageName, SandboxSettings } from "./sandbox.ts";
 import { MAX_COMMAND_CHARS, MAX_TASK_CHARS } from "./size-limits.ts";
+import { Steps } from "./workflow.ts";
 
 const CommandOrFalse = z.union([
   Command,
@@ -26,6 +27,7 @@ export const JobFields = strict({
   test: CommandOrFalse,
   directory: RelativePath,
   env: z.record(EnvName, EnvValue),
+  steps: Steps,
   gate: GateSettings.partial(),
   sandbox: SandboxSettings.partial(),
   limits: Limits.partial(),

@@ -34,7 +34,7 @@ export function startSummary({ messages }: Conversation, model: Model): NewEvent
 /** The first conversation's opening, word for word, and then the summary. */
 export function resumeFromSummary(events: readonly JobEvent[], summary: string): NewEvent[] {
   const start = events.find((event) => event.type === "conversation.started");
-  const task = events.find((event) => event.type === "model.prompt");
+  const task = events.filter((event) => event.type === "model.prompt").find(({ seq }) => start && seq > start.seq);
   const text = `${task?.data.text}\n\nYou have been working on this. Your notes so far:\n${summary}`;
   return start
     ? [

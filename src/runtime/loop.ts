@@ -4,7 +4,7 @@ import { oneLine } from "../domain/text.ts";
 import type { Agent, Assignment, Claim } from "./agent.ts";
 import { ask } from "./ask.ts";
 import { isFull, resumeFromSummary, startSummary } from "./compaction.ts";
-import { type Conversation, conversationOf, type Message } from "./conversation.ts";
+import { type Conversation, conversationOf, type Message, openingOf } from "./conversation.ts";
 import { checkLimits, withinTime } from "./limits.ts";
 import type { Model } from "./model.ts";
 import { CUT_OFF, systemPrompt, TRY_AGAIN } from "./prompt.ts";
@@ -52,7 +52,7 @@ export class LoopAgent implements Agent {
     const tools = this.#tools.map((tool) => tool.definition);
     await log.append(
       { type: "conversation.started", data: { purpose: "work", system: systemPrompt(briefing), tools } },
-      { type: "model.prompt", data: { text: task } },
+      { type: "model.prompt", data: openingOf(task, log.events) },
     );
   }
 

@@ -1,25 +1,20 @@
-import { posix } from "node:path";
 import type { Change } from "../domain/change.ts";
 import { JobFailure } from "../domain/errors.ts";
-import { eventsSince, lastEvent } from "../domain/events.ts";
+import { eventsSince, lastEvent, type NewEvent } from "../domain/events.ts";
 import { oneLine } from "../domain/text.ts";
 import { commitMessage, splitSummary } from "../forge/commit-message.ts";
 import type { Gate } from "../gate/gate.ts";
-import type { Agent, Assignment } from "../runtime/agent.ts";
-import { LoopAgent } from "../runtime/loop.ts";
-import { PRESETS } from "../runtime/presets.ts";
-import { connectModel } from "../runtime/providers/connect.ts";
-import { resolveEndpoint } from "../runtime/providers/endpoint.ts";
+import type { ExecResult, Sandbox } from "../sandbox/sandbox.ts";
 import { saveCommit } from "../store/commits.ts";
 import { commitPatch } from "../workspace/commit.ts";
 import { type Residue, residueOf, takePatch } from "../workspace/patch.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { type Hired, hire } from "./hire.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
 
 interface Seat {
-  agent: Agent;
-  assignment: Assignment;
+  sandbox: Sandbox;
   setupResidue: Residue;
 }
 
@@ -29,7 +24,8 @@ export class Desk {
   readonly #plan: Plan;
   readonly #workspace: Workspace;
   readonly #gate: Gate;
-  #seat?: Seat;
+  #seat?: Promise<Seat>;
+  #hired?: Hired;
 
   constructor(attempt: Attempt, plan: Plan, workspace: Workspace, gate: Gate) {
     this.#attempt = attempt;
@@ -45,11 +41,11 @@ export class Desk {
     const isDone = lastEvent(turn, "agent.finished")?.data.gaveUp === false;
     if (isDone && lastEvent(eventsSince(turn, "agent.finished"), "change.taken")) return log.progress.change;
 
-    this.#seat ??= await this.#sitDown();
-    const seat = this.#seat;
+    this.#hired ??= await this.#hire();
+    const { agent, assignment } = this.#hired;
     log.enter("agent");
     try {
-      const { gaveUp, summary } = await seat.agent.work(seat.assignment);
+      const { gaveUp, summary } = await agent.work(assignment);
       if (gaveUp)
         throw new JobFailure(
           "agent_gave_up",
@@ -57,50 +53,52 @@ export class Desk {
         );
     } catch (error) {
       // A failed job keeps its patch, if the sandbox can still give it.
-      if (error instanceof JobFailure && log.progress.usage.toolCalls > 0) await this.#takeChange(seat).catch(() => {});
+      if (error instanceof JobFailure && log.progress.usage.toolCalls > 0) await this.takeChange().catch(() => {});
       throw error;
     }
-    return this.#takeChange(seat);
+    return this.takeChange();
+  }
+
+  /** Runs a workflow's command where the agent would work. */
+  async exec(command: string, options: { env: Record<string, string>; timeoutMs: number }): Promise<ExecResult> {
+    const { sandbox } = await this.#sit();
+    this.#attempt.log.enter("agent");
+    return sandbox.exec(command, options);
+  }
+
+  #sit(): Promise<Seat> {
+    this.#seat ??= this.#sitDown();
+    return this.#seat;
   }
 
   async #sitDown(): Promise<Seat> {
-    const { services, job, log, signal } = this.#attempt;
-    const { settings, base, checks } = this.#plan;
-    const start = log.progress.change?.commit ?? base.commit;
-    const [model, instructions, { sandbox }] = await Promise.all([
-      connectModel(resolveEndpoint(settings.model, services.config, services.env), job.id),
-      this.#instructions(),
-      this.#workspace.open(start),
-    ]);
+    const { log } = this.#attempt;
+    const start = log.progress.change?.commit ?? this.#plan.base.commit;
+    const { sandbox } = await this.#workspace.open(start);
     void log.append({ type: "sandbox.started", data: sandbox.report });
     const setupResidue = await residueOf(sandbox, start);
     void this.#gate.baseline();
-
-    const agent = new LoopAgent(model, PRESETS[settings.agent.preset]);
-    const isReadOnly = settings.sandbox.mode === "read-only";
-    const briefing = { directory: sandbox.cwd, checks: checks.map((check) => check.run), isReadOnly, instructions };
-    const assignment = { task: settings.task, briefing, limits: settings.limits, sandbox, log, signal };
-    await agent.catchUp(assignment);
-    return { agent, assignment, setupResidue };
+    return { sandbox, setupResidue };
   }
 
-  /** The root's, then those of the job's directory. */
-  async #instructions(): Promise<string[]> {
-    const { baseTree, settings } = this.#plan;
-    const files = [...new Set([".", settings.directory])].flatMap(
-      (folder) =>
-        ["AGENTS.md", "CLAUDE.md"].map((name) => posix.join(folder, name)).find((path) => baseTree.entries.has(path)) ??
-        [],
+  async #hire(): Promise<Hired> {
+    const hired = await hire(
+      this.#attempt,
+      this.#plan,
+      this.#sit().then(({ sandbox }) => sandbox),
     );
-    return (await baseTree.readAll(files)).flatMap((text) => text?.replaceAll("\r\n", "\n").trim() || []);
+    await hired.agent.catchUp(hired.assignment);
+    return hired;
   }
 
-  async #takeChange({ assignment, setupResidue }: Seat): Promise<Change | null> {
+  /** Makes a commit of the workspace. `along` is logged with it or not at all. */
+  async takeChange(...along: NewEvent[]): Promise<Change | null> {
+    const { sandbox, setupResidue } = await this.#sit();
     const { services, job, log } = this.#attempt;
     const { mirror, base, branch, settings } = this.#plan;
     log.enter("gate");
     const { residue } = await this.#gate.baseline();
-    const { patch, leftOut } = await takePatch(assignment.sandbox, base.commit, [setupResidue, residue]);
+    const { patch, leftOut } = await takePatch(sandbox, base.commit, [setupResidue, residue]);
     let change: Change | null = null;
     if (patch.length > 0) {
       const { title, account } = splitSummary(log.progress.agent?.summary ?? "", settings.task);
@@ -109,7 +107,7 @@ export class Desk {
       await saveCommit(services.db, job.id, summary.commit, stored);
       change = { branch, ...summary, title, leftOut };
     }
-    await log.append({ type: "change.taken", data: { change } });
+    await log.append({ type: "change.taken", data: { change } }, ...along);
     return change;
   }
 }

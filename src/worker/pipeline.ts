@@ -9,6 +9,7 @@ import { openWorkspace, type Plan, planJob } from "./plan.ts";
 import { publish } from "./publish.ts";
 import type { Attempt } from "./services.ts";
 import { standingVerdict } from "./standing-verdict.ts";
+import { Workflow } from "./workflow.ts";
 
 /** A job's whole way. Each step first looks at the log, so a later attempt goes on where the last one stopped. */
 export async function runPipeline(attempt: Attempt): Promise<Ending> {
@@ -26,7 +27,7 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
   if (!change)
     return {
       outcome: "no_changes",
-      reason: `The agent changed nothing${verdict.passed ? ", and the gate is green" : ""}.`,
+      reason: `Nothing was changed${verdict.passed ? ", and the gate is green" : ""}.`,
     };
   if (plan.settings.dryRun) return dryRunEnding(verdict);
 
@@ -43,13 +44,19 @@ async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult
   const workspace = openWorkspace(attempt, plan);
   const gate = new Gate(workspace, plan.base.commit, plan.checks, log);
   const desk = new Desk(attempt, plan, workspace, gate);
+  const judge = (): Promise<GateResult> => {
+    log.enter("gate");
+    return gate.judge(log.progress.change?.commit ?? plan.base.commit);
+  };
   try {
     log.enter("setup");
     await workspace.prepare();
+    const { steps } = plan.settings;
+    const unaided = steps && (await new Workflow(attempt, steps, desk, judge).run());
+    if (unaided) return unaided;
     for (;;) {
       const change: Change | null = await desk.finishedChange();
-      log.enter("gate");
-      const verdict = await gate.judge(change?.commit ?? plan.base.commit);
+      const verdict = await judge();
       const round = eventsSince(log.events, "job.retried").filter((event) => event.type === "gate.repair").length + 1;
       if (!isRed(verdict) || round > plan.settings.gate.repairRounds) return verdict;
       await log.append(

@@ -37,6 +37,10 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
       };
     case "sandbox.refused":
       return { line: `Refused a connection to ${data.host}`, detail: data.fix };
+    case "step.started":
+      return { line: `Step ${data.number}: ${data.kind === "run" ? "$ " : ""}${oneLine(data.text, 100)}` };
+    case "step.finished":
+      return { line: `Step ${data.number} ${data.status}`, detail: data.output, isMinor: data.status === "passed" };
     case "conversation.started":
       return data.purpose === "summary"
         ? { line: "Summarising the history" }

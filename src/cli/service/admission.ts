@@ -2,6 +2,7 @@ import type { Config } from "../../domain/config.ts";
 import { InputError } from "../../domain/errors.ts";
 import { locateRepo } from "../../domain/repo.ts";
 import type { JobSettings } from "../../domain/settings.ts";
+import { needsAgent } from "../../domain/workflow.ts";
 import type { Forges } from "../../forge/forges.ts";
 import { resolveEndpoint } from "../../runtime/providers/endpoint.ts";
 
@@ -12,7 +13,7 @@ const EVERY_KEY = new Proxy({}, { get: () => "present" });
  * credentials, so it cannot miss them.
  */
 export function checkRunnable(settings: JobSettings, config: Config, forges: Forges | undefined): void {
-  resolveEndpoint(settings.model, config, forges ? process.env : EVERY_KEY);
+  if (needsAgent(settings.steps)) resolveEndpoint(settings.model, config, forges ? process.env : EVERY_KEY);
   const { forge } = locateRepo(settings.repo, config.forges);
   if (forge && !settings.dryRun) forges?.requireCredential(forge.name);
   if (settings.branch && settings.branch === settings.base) {
