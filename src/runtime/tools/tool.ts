@@ -8,12 +8,16 @@ import { CommandError, type Sandbox } from "../../sandbox/sandbox.ts";
 export interface ToolContext {
   sandbox: Sandbox;
   signal: AbortSignal;
+  /** Set when a logged call runs again to rebuild the workspace: the `seq` of its event. */
+  replayOf?: number;
 }
 
 export type ToolOutput = Pick<ToolResult, "text" | "images" | "failed">;
 
 export interface Tool {
   definition: ToolDefinition;
+  /** It may have effects outside the sandbox, so a call of it never runs twice. */
+  actsOutside?: boolean;
   /** An `InputError` or `CommandError` goes back to the model. Any other error ends the job. */
   run(input: unknown, context: ToolContext): Promise<ToolOutput>;
 }
