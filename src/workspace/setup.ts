@@ -11,6 +11,9 @@ const CACHES = [".pullwright", ".cache", ".npm", ".m2", ".gradle", ".cargo", "go
 const KEEP_ONLY_CACHES = `find . -mindepth 1 -maxdepth 1 ${CACHES.map((name) => `! -name ${name}`).join(" ")} -exec rm -rf {} +
   rm -rf go/bin .cargo/bin .cargo/.crates*`;
 
+/** The lines that are likely to name a failure's cause, the likeliest first. */
+const COMPLAINTS = [/^.*(error|fatal): +\S.*$/im, /^(?!.*(error code|warn)).*\b(error|not found)\b +\S.*$/im];
+
 export interface SetupRun extends ExecResult {
   command: string;
 }
@@ -20,7 +23,8 @@ export async function runSetup(sandbox: Sandbox, command: string): Promise<Setup
 }
 
 export function setupFailure(run: SetupRun): JobFailure {
-  const complaint = /^.*\b(error|not found|fatal)\b.*$/im.exec(run.output)?.[0] ?? lastLines(run.output, 1);
+  const complaint =
+    COMPLAINTS.map((pattern) => pattern.exec(run.output)?.[0]).find(Boolean) ?? lastLines(run.output, 1);
   const what = `Setup (${oneLine(run.command, 80)}) failed on the base commit, ${describeExit(run)}`;
   const fix = 'See "pullwright jobs logs", then mend the repository or set "setup" (--setup)';
   return new JobFailure("setup_failed", `${what}: ${oneLine(complaint, 200) || "no output"}. ${fix}.`);
