@@ -1,8 +1,9 @@
+import type { Check, CheckResult, CheckRun, TestResult } from "../domain/check.ts";
 import { InputError } from "../domain/errors.ts";
-import type { Check, CheckResult } from "../domain/gate.ts";
 import type { JobSettings } from "../domain/settings.ts";
 import type { ExecResult, Sandbox } from "../sandbox/sandbox.ts";
 import type { Project } from "../workspace/project.ts";
+import { Collector } from "./reports/collector.ts";
 
 const DEFAULT_TIMEOUT_MINUTES = 30;
 
@@ -14,14 +15,28 @@ export function checksOf(project: Project, settings: JobSettings): Check[] {
   return checks;
 }
 
+/** With `only`, runners that can do so leave out other tests. Read the statuses of those tests then, not `passed`. */
+export async function runCheck(sandbox: Sandbox, check: Check, only?: TestResult[]): Promise<CheckRun> {
+  const { name, run, timeoutMinutes = DEFAULT_TIMEOUT_MINUTES } = check;
+  const collector = new Collector(sandbox, check);
+  await collector.install(only);
+  const exit = await sandbox.exec(collector.command, { timeoutMs: timeoutMinutes * 60_000 });
+  const results = await collector.collect();
+  return { ...resultOf(name, run, exit), evidence: results.tests ? "tests" : "exit-code", ...results, screenshots: [] };
+}
+
 export async function runChecks(sandbox: Sandbox, checks: Check[]): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
-  for (const { name, run, timeoutMinutes = DEFAULT_TIMEOUT_MINUTES } of checks) {
-    results.push(resultOf(name, run, await sandbox.exec(run, { timeoutMs: timeoutMinutes * 60_000 })));
-  }
+  for (const check of checks) results.push(withoutDetail(await runCheck(sandbox, check)));
   return results;
 }
 
+/** The part of a run that is small enough for a receipt. */
+export function withoutDetail(run: CheckRun): CheckResult {
+  const { tests, runners, reportProblems, endedEarly, screenshots, ...result } = run;
+  return result;
+}
+
 export function resultOf(name: string, command: string, { exitCode, timedOut, ms, output }: ExecResult): CheckResult {
-  return { name, command, passed: exitCode === 0, exitCode, timedOut, ms, output };
+  return { name, command, passed: exitCode === 0, exitCode, timedOut, ms, output, evidence: "exit-code" };
 }

@@ -1,0 +1,180 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { posix } from "node:path";
+import type { CommandCheck, TestResult } from "../../domain/check.ts";
+import { MB } from "../../domain/size-limits.ts";
+import { shellQuote } from "../../domain/text.ts";
+import { HOME, STATE, WORKSPACE } from "../../sandbox/layout.ts";
+import { CommandError, OutputLimitError, type Sandbox } from "../../sandbox/sandbox.ts";
+import { parseJunit } from "./junit.ts";
+import { parseRecords } from "./records.ts";
+import { inRepository, merge, type Report, type Results } from "./report.ts";
+import { parseTap } from "./tap.ts";
+
+export const MAX_REPORT_BYTES = 64 * MB;
+const MAX_REPORT_FILES = 50_000;
+const COLLECT_TIMEOUT_MS = 120_000;
+const PROBES = new URL("../../../dist/probes/", import.meta.url);
+
+/**
+ * Gets per-test results out of one run of a command, whatever starts the runner and whichever flags it is given.
+ * The command's text stays as it is: probes reach the runners through the environment, from a folder outside the
+ * workspace, and write there.
+ */
+export class Collector {
+  readonly #sandbox: Sandbox;
+  readonly #check: CommandCheck;
+  readonly #folder = `${STATE}/${randomBytes(8).toString("hex")}`;
+
+  constructor(sandbox: Sandbox, check: CommandCheck) {
+    this.#sandbox = sandbox;
+    this.#check = check;
+  }
+
+  /** Runs the check, between `install` and `collect`. */
+  get command(): string {
+    const { run, report } = this.#check;
+    const folder = this.#folder;
+    const shell = `bash --norc -c "$(<${folder}/command)"`;
+    if (report === "stdout") return `${shell} >${folder}/stdout; status=$?; cat ${folder}/stdout; exit $status`;
+    if (report) return run;
+    return `export PULLWRIGHT_PROBES=${folder} PATH=${folder}/bin:$PATH
+      export PYTHONPATH=${folder}/python\${PYTHONPATH:+:$PYTHONPATH}
+      export NODE_OPTIONS="\${NODE_OPTIONS:+$NODE_OPTIONS }--require=${folder}/node.cjs"
+      exec ${shell}`;
+  }
+
+  async install(only?: TestResult[]): Promise<void> {
+    const { run, report, files = {} } = this.#check;
+    const folder = this.#folder;
+    const wanted = only?.map((test) => ({ ...test, file: test.file && posix.resolve(WORKSPACE, test.file) }));
+    await this.#script([
+      `set -e; mkdir -p ${folder}/{bin,python,records,displaced}`,
+      write(`${folder}/command`, run),
+      ...(report ? [] : probes(folder)),
+      ...(wanted ? [write(`${folder}/only.json`, JSON.stringify(wanted))] : []),
+      // Gradle runs no test whose results are up to date.
+      ...(only && !report ? [`${jvmReports()} | while read -rd '' f; do rm -f -- "$f"; done`] : []),
+      ...Object.entries(files).map(([path, content], index) => place(path, content, `${folder}/displaced/${index}`)),
+      // File times move in ticks of up to 10 ms, and a report counts only if it is newer than this.
+      `: >${folder}/started; sleep 0.01`,
+    ]);
+  }
+
+  /** Also takes away all that `install` put there. */
+  async collect(): Promise<Results> {
+    const { files = {} } = this.#check;
+    const folder = this.#folder;
+    const reports = await this.#read();
+    await this.#script([
+      ...Object.keys(files)
+        .map((path, index) => takeAway(path, `${folder}/displaced/${index}`))
+        .reverse(),
+      `rm -rf ${folder} ${PATH_FILES}; true`,
+    ]);
+    return merge(reports);
+  }
+
+  async #read(): Promise<Report[]> {
+    const { report } = this.#check;
+    const folder = this.#folder;
+    const pattern = report === "stdout" ? `${folder}/stdout` : report;
+    const list = pattern
+      ? `IFS=; pattern=${shellQuote(pattern)}; printf '%s\\0' $pattern`
+      : `printf '%s\\0' ${folder}/records/*; ${jvmReports()}`;
+    let parts: string[];
+    try {
+      // Only what this run wrote counts, so a report that came with the change proves nothing.
+      const output = await this.#script([
+        `[ -e ${folder}/started ] || exit 1`,
+        `{ ${list}; } | while IFS= read -rd '' f; do`,
+        `  if [[ -f $f && $f -nt ${folder}/started ]]; then printf '\\0%s\\0' "$f"; tr -d '\\0' <"$f" || exit; fi`,
+        "done",
+      ]);
+      parts = String(output).split("\0", 2 * MAX_REPORT_FILES + 2);
+    } catch (error) {
+      if (error instanceof OutputLimitError) return [unread(`are larger than ${MAX_REPORT_BYTES / MB} MB`)];
+      if (error instanceof CommandError) return [unread("were removed or made unreadable")];
+      throw error;
+    }
+    if (parts.length > 2 * MAX_REPORT_FILES + 1) return [unread(`are more than ${MAX_REPORT_FILES} files`)];
+    if (report && parts.length === 1) return [{ tests: [], problems: [`The check wrote no report at ${report}.`] }];
+    const reports: Report[] = [];
+    for (let at = 1; at < parts.length; at += 2) reports.push(this.#parse(parts[at] as string, parts[at + 1] ?? ""));
+    return reports;
+  }
+
+  #parse(path: string, text: string): Report {
+    if (path.startsWith(`${this.#folder}/records/`)) return parseRecords(text);
+    const source = path.startsWith(this.#folder) ? "The output" : inRepository(path);
+    if (this.#check.report) return parseReport(text, source);
+    return { ...parseJunit(text, source), runner: path.includes("-reports/") ? "maven" : "gradle" };
+  }
+
+  #script(lines: string[]): Promise<Buffer> {
+    const input = ["shopt -s nullglob globstar extglob", ...lines].join("\n");
+    const options = { input, cwd: "/", maxBytes: MAX_REPORT_BYTES, timeoutMs: COLLECT_TIMEOUT_MS };
+    return this.#sandbox.capture(`cd ${shellQuote(this.#sandbox.cwd)}; eval "$(cat)"`, options);
+  }
+}
+
+/** JUnit XML or TAP, told apart by content. */
+export function parseReport(text: string, source: string): Report {
+  // A byte order mark counts as white space here.
+  const content = text.trimStart();
+  return content.startsWith("<") ? parseJunit(content, source) : parseTap(content, source);
+}
+
+/** They reach Python where a script replaces PYTHONPATH. */
+const PATH_FILES = `${HOME}/.{venv,local}/lib/python3.*/site-packages/pullwright.pth`;
+
+function probes(folder: string): string[] {
+  const copy = (name: string, to = name): string =>
+    write(`${folder}/${to}`, readFileSync(new URL(name, PROBES), "utf8"));
+  const probe = `${folder}/python/sitecustomize.py`;
+  const pathFile = `import os; os.path.exists("${probe}") and exec(open("${probe}").read(), {"__name__": "pullwright"})\n`;
+  return [
+    copy("node.cjs"),
+    copy("wrap.cjs"),
+    copy("shim.sh"),
+    copy("sitecustomize.py", "python/sitecustomize.py"),
+    write(`${folder}/vitest.mjs`, 'export default globalThis[Symbol.for("pullwright.vitest")];'),
+    // The guest's Node, since an image need not have one.
+    `ln -s "$(readlink /proc/$PPID/exe)" ${folder}/guest-node; chmod +x ${folder}/shim.sh`,
+    `for name in node go cargo; do ! type -P $name >/dev/null || ln -s ../shim.sh ${folder}/bin/$name; done`,
+    `sites=(); for name in $(compgen -c python3.); do [[ $name != python3.+([0-9]) ]] || sites+=(${HOME}/.local/lib/$name/site-packages); done`,
+    `mkdir -p ${folder} "\${sites[@]}"`,
+    `for site in ${posix.dirname(PATH_FILES)}; do ${write('"$site"/pullwright.pth', pathFile)}; done`,
+  ];
+}
+
+/** Prints the paths of the JUnit XML that Maven and Gradle write unasked, each ended by a NUL. */
+function jvmReports(): string {
+  const builds = "{,*/,*/*/}{pom.xml,build.gradle,build.gradle.kts,settings.gradle,settings.gradle.kts}";
+  const paths = ["*/surefire-reports/TEST-*.xml", "*/failsafe-reports/TEST-*.xml", "*/test-results/*/TEST-*.xml"];
+  const find = `find ${WORKSPACE} \\( -name .git -o -name node_modules \\) -prune -o \\( ${paths.map((path) => `-path '${path}'`).join(" -o ")} \\) -print0`;
+  return `for f in ${builds}; do if [ -f "$f" ]; then ${find} 2>/dev/null | LC_ALL=C sort -z; break; fi; done`;
+}
+
+function write(target: string, content: string): string {
+  return `printf %s ${shellQuote(content)} >${target}`;
+}
+
+/** What lies at the path is moved aside first: it could be a link to where the content would be lost. */
+function place(path: string, content: string, aside: string): string {
+  const target = shellQuote(`./${path}`);
+  const parent = shellQuote(`./${posix.dirname(path)}`);
+  return `if [[ -e ${target} || -L ${target} ]]; then mv ${target} ${aside}; fi
+    d=${parent}; while [[ ! -d $d ]]; do printf %s "$d" >${aside}.made; d=\${d%/*}; done
+    mkdir -p ${parent}; ${write(target, content)}`;
+}
+
+function takeAway(path: string, aside: string): string {
+  const target = shellQuote(`./${path}`);
+  return `rm -rf ${target}; if [[ -e ${aside} || -L ${aside} ]]; then mv ${aside} ${target}; fi
+    if [ -f ${aside}.made ]; then rm -rf -- "$(<${aside}.made)"; fi`;
+}
+
+function unread(why: string): Report {
+  return { tests: [], problems: [`The test reports ${why}, so none was read.`] };
+}
