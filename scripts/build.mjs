@@ -12,4 +12,14 @@ buildSync({
   platform: "node",
   target: "node20",
 });
+// These run in the project's own Node and Python, which may be old.
+buildSync({
+  entryPoints: ["node.ts", "wrap.ts", "shim.sh", "sitecustomize.py"].map((name) => `src/gate/reports/probes/${name}`),
+  outdir: "dist/probes",
+  outExtension: { ".js": ".cjs" },
+  loader: { ".sh": "copy", ".py": "copy" },
+  bundle: true,
+  platform: "node",
+  target: "node12.20",
+});
 chmodSync("dist/cli/main.js", 0o755);
