@@ -1,20 +1,28 @@
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type Docker from "dockerode";
+import { oneLine } from "../../domain/text.ts";
 
 /** Turns the engine's "no such thing" into nothing, and lets every other failure through. */
 export function ifMissing(error: { statusCode?: number }): undefined {
   if (error.statusCode !== 404) throw error;
 }
 
-/** Follows a pull or a build, whose failure arrives inside the stream. */
+const PROGRESS_MS = 3000;
+
+/** Follows a pull or a build, whose failure arrives inside the stream. Of its many lines, one now and then is passed on. */
 export async function followProgress(stream: NodeJS.ReadableStream, onProgress: (line: string) => void): Promise<void> {
+  let last = "";
+  let shownAt = 0;
   for await (const line of createInterface({ input: stream as Readable })) {
     const update: { stream?: string; status?: string; id?: string; progress?: string; error?: string } =
       JSON.parse(line);
-    if (update.error) throw new Error(update.error);
+    if (update.error) throw new Error(`${last} ${update.error.slice(-150)}`.trim());
     const text = update.stream ?? (update.status && !update.progress ? `${update.status} ${update.id ?? ""}` : "");
-    if (text.trim()) onProgress(text.trim());
+    last = oneLine(text, 120) || last;
+    if (!last || Date.now() - shownAt < PROGRESS_MS) continue;
+    shownAt = Date.now();
+    onProgress(last);
   }
 }
 
