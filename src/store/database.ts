@@ -1,5 +1,7 @@
+import { EventEmitter } from "node:events";
 import pg from "pg";
 import { InputError, messageOf } from "../domain/errors.ts";
+import { throwSorted } from "./outage.ts";
 
 export interface Queryable {
   query<Row = unknown>(sql: string, values?: readonly unknown[]): Promise<{ rows: Row[]; rowCount?: number | null }>;
@@ -18,19 +20,51 @@ export interface Database extends Queryable, NodeJS.EventEmitter {
 /** Our own queries name their schema. This one is BullMQ's, whose queries do not. */
 export const QUEUE_SCHEMA = "bullmq";
 
-export async function openPostgres(url: string, onError: (error: Error) => void, schema?: string): Promise<Database> {
-  const options = schema && `-c search_path=${schema}`;
-  const pool = new pg.Pool({ connectionString: url, options, connectionTimeoutMillis: 5000, keepAlive: true, max: 12 });
-  // Without these listeners a dropped connection ends the process.
-  pool.on("error", onError);
-  pool.on("connect", (client) => client.on("error", onError));
+/** A process that is frozen inside a transaction would otherwise hold its locks against the whole fleet. */
+const SESSION_SETTINGS = "SET idle_in_transaction_session_timeout = '15s'";
+
+interface PoolOptions {
+  onError(error: Error): void;
+  schema?: string;
+  /** After this long with no answer a connection counts as lost. By default a statement may take any time. */
+  timeoutMs?: number;
+}
+
+/** Its statements reject with a `DatabaseOutage` when the fault is not theirs. */
+export async function openPostgres(url: string, { onError, schema, timeoutMs }: PoolOptions): Promise<Database> {
+  if (!/^postgres(ql)?:\/\//i.test(url))
+    throw new InputError("The database's URL must look like postgres://user:password@host:5432/name.");
+  const pool = new pg.Pool({
+    ...{ connectionString: url, connectionTimeoutMillis: 5000, query_timeout: timeoutMs, max: 12 },
+    ...{ keepAlive: true, keepAliveInitialDelayMillis: 10_000 },
+    // Without a listener on the pool and on each client, a dropped connection ends the process.
+    onConnect: (client) =>
+      client.on("error", onError).query(`${SESSION_SETTINGS}${schema ? `; SET search_path = ${schema}` : ""}`),
+  }).on("error", () => {});
   try {
     await pool.query("SELECT 1");
   } catch (error) {
     await pool.end();
     throw new InputError(`Cannot reach Postgres: ${messageOf(error)}. Check DATABASE_URL.`, { cause: error });
   }
-  return pool as Database;
+  // BullMQ sorts errors for itself.
+  return schema ? (pool as Database) : withSortedErrors(pool as Database);
+}
+
+function withSortedErrors(pool: Database): Database {
+  const sorted =
+    (target: Queryable): Queryable["query"] =>
+    <Row>(sql: string, values?: readonly unknown[]) =>
+      target.query<Row>(sql, values).catch(throwSorted);
+  return Object.assign(new EventEmitter(), {
+    query: sorted(pool),
+    async connect() {
+      const client = await pool.connect().catch(throwSorted);
+      // The pool uses the client again with callbacks, so its own `query` must stay as it is.
+      return Object.assign(Object.create(client), { query: sorted(client) });
+    },
+    end: () => pool.end(),
+  });
 }
 
 export async function transaction<Result>(db: Database, work: (tx: Queryable) => Promise<Result>): Promise<Result> {

@@ -3,9 +3,9 @@ import type { Connection, Database } from "./database.ts";
 
 const RECONNECT_MS = 1000;
 
-type Topic = "events" | "cancel";
+type Topic = "events" | "cancel" | "calls";
 
-/** Wakes whoever waits on a job. A notification can be lost, so listeners also look again on a timer. */
+/** Wakes whoever waits on a job or a provider. A notification can be lost, so listeners also look again on a timer. */
 export class Notifications {
   readonly #db: Database;
   readonly #listeners = new EventEmitter().setMaxListeners(0);
@@ -23,8 +23,8 @@ export class Notifications {
   }
 
   /** Gives the function that unsubscribes. */
-  subscribe(topic: Topic, jobId: string, listener: () => void): () => void {
-    const name = `pullwright_${topic}:${jobId}`;
+  subscribe(topic: Topic, subject: string, listener: () => void): () => void {
+    const name = `pullwright_${topic}:${subject}`;
     this.#listeners.on(name, listener);
     return () => this.#listeners.off(name, listener);
   }
@@ -39,8 +39,10 @@ export class Notifications {
     this.#connection = connection;
     if (this.#closed) return this.#drop();
     connection.on("notification", ({ channel, payload }) => this.#listeners.emit(`${channel}:${payload}`));
-    await connection.query("LISTEN pullwright_events; LISTEN pullwright_cancel");
+    await connection.query("LISTEN pullwright_events; LISTEN pullwright_cancel; LISTEN pullwright_calls");
     connection.once("error", () => this.#reconnect());
+    // Whatever was sent while nobody listened is lost.
+    for (const name of this.#listeners.eventNames()) this.#listeners.emit(name);
   }
 
   #reconnect(): void {

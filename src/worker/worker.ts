@@ -1,5 +1,7 @@
+import { setMaxListeners } from "node:events";
 import { reconcile } from "../queue/queue.ts";
 import { claimJob } from "../store/leases.ts";
+import { PatientDatabase } from "../store/outage.ts";
 import { runAttempt } from "./attempt.ts";
 import type { WorkerServices } from "./services.ts";
 
@@ -10,14 +12,18 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-export function startWorker(services: WorkerServices, concurrency = services.config.worker.concurrency): Worker {
-  const { config, db, queue, name, logger } = services;
+export function startWorker(given: WorkerServices, concurrency = given.config.worker.concurrency): Worker {
+  const { config, name, logger } = given;
   const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const db = new PatientDatabase(given.db, stopping.signal, (err) => logger.warn({ err }, "Jobs wait for Postgres"));
+  const queue = { ...given.queue, db };
+  const services = { ...given, db, queue };
   const running = new Set<Promise<void>>();
 
   const handle = async (id: string): Promise<void> => {
-    if (stopping.signal.aborted || queue.ownJobs?.has(id) === false) return;
-    // A job that must wait for its repository is dropped here, so it holds no slot, and is sent again in its turn.
+    // A job that cannot start now is dropped here, so it holds no slot, and is sent again in its turn.
+    if (stopping.signal.aborted || !db.isSteady || queue.ownJobs?.has(id) === false) return;
     const job = await claimJob(db, id, name, config.worker);
     if (!job) return;
     await runAttempt(services, job, stopping.signal);
@@ -30,16 +36,18 @@ export function startWorker(services: WorkerServices, concurrency = services.con
     running.add(tracked);
     return tracked;
   };
+  // One at a time, or they would pile up during an outage.
+  const tick = (): void => void track(reconcile(queue)).then(() => stopping.signal.aborted || timer.refresh());
 
   const stopReceiving = queue.delivery.receive(concurrency, (id) => track(handle(id)));
-  const timer = setInterval(() => track(reconcile(queue)), RECONCILE_MS);
+  const timer = setTimeout(tick, RECONCILE_MS);
   void track(reconcile(queue));
   return {
     async stop() {
-      clearInterval(timer);
+      clearTimeout(timer);
       stopping.abort();
-      await Promise.all(running);
-      await stopReceiving();
+      // At once, so that the jobs handed back go to another worker.
+      await Promise.all([stopReceiving(), ...running]);
     },
   };
 }

@@ -4,9 +4,11 @@ import type { Logger } from "pino";
 import { InputError } from "../../domain/errors.ts";
 import { type Delivery, postgresDelivery, redisDelivery } from "../../queue/delivery.ts";
 import { type Database, openPostgres, QUEUE_SCHEMA } from "../../store/database.ts";
-import { expireAllLeases } from "../../store/leases.ts";
+import { requeueAllRunning } from "../../store/leases.ts";
 import { migrate } from "../../store/migrate.ts";
 import type { Closers } from "./closers.ts";
+
+const STATEMENT_MS = 20_000;
 
 export interface StorageUrls {
   databaseUrl?: string;
@@ -24,20 +26,27 @@ export async function openStorage(
   const onError = (err: Error): void => logger.warn({ err }, "A connection to Postgres failed");
   const closing = (opened: Database): Database => closers.add(opened, () => opened.end());
 
-  const db = closing(await (databaseUrl ? openPostgres(databaseUrl, onError) : openEmbeddedIn(home)));
-  await migrate(db);
-  if (!databaseUrl) await expireAllLeases(db);
+  if (redisUrl && !/^rediss?:\/\//i.test(redisUrl))
+    throw new InputError("REDIS_URL must look like redis://:password@host:6379.");
+
+  const db = closing(
+    await (databaseUrl ? openPostgres(databaseUrl, { onError, timeoutMs: STATEMENT_MS }) : openEmbeddedIn(home)),
+  );
+  // A migration, or the wait for another process's, may take longer than any other statement.
+  const unhurried = databaseUrl ? await openPostgres(databaseUrl, { onError }) : undefined;
+  await migrate(unhurried ?? db).finally(() => unhurried?.end());
+  if (!databaseUrl) await requeueAllRunning(db);
 
   const delivery = redisUrl
     ? redisDelivery(redisUrl, logger)
     : await postgresDelivery(
-        databaseUrl ? closing(await openPostgres(databaseUrl, onError, QUEUE_SCHEMA)) : db,
+        databaseUrl ? closing(await openPostgres(databaseUrl, { onError, schema: QUEUE_SCHEMA })) : db,
         logger,
       );
   return { db, delivery: closers.add(delivery, () => delivery.close()) };
 }
 
-async function openEmbeddedIn(home: string): Promise<Database> {
+export async function openEmbeddedIn(home: string): Promise<Database> {
   const folder = join(home, "store");
   await mkdir(folder, { recursive: true, mode: 0o700 });
   return (await import("../../store/embedded.ts")).openEmbedded(join(folder, "postgres"));

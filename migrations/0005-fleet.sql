@@ -1,0 +1,27 @@
+ALTER TABLE pullwright.jobs
+  ADD priority smallint NOT NULL DEFAULT 0,
+  -- What the receipt shows. Unlike `attempt`, it does not count a claim that follows a hand-over or a postponement.
+  ADD attempts integer NOT NULL DEFAULT 0,
+  -- Set while a job that a worker handed back is queued.
+  ADD resume_at timestamptz,
+  ADD trajectory_removed boolean NOT NULL DEFAULT false;
+
+CREATE INDEX jobs_in_turn ON pullwright.jobs (repo_key, priority DESC, position) WHERE status = 'queued';
+CREATE INDEX jobs_with_trajectory ON pullwright.jobs (finished_at) WHERE NOT trajectory_removed;
+
+-- The agent's workspace as it stood at the event `seq`: a patch to the base, or NULL if it is that of the row before.
+CREATE TABLE pullwright.checkpoints (
+  job_id text NOT NULL REFERENCES pullwright.jobs ON DELETE CASCADE,
+  seq integer NOT NULL,
+  patch bytea,
+  PRIMARY KEY (job_id, seq)
+);
+
+-- Model calls under way or waiting, at the providers that have a cap. A row counts only while its attempt holds a lease.
+CREATE TABLE pullwright.provider_calls (
+  id text PRIMARY KEY,
+  position bigint GENERATED ALWAYS AS IDENTITY,
+  provider text NOT NULL,
+  job_id text NOT NULL REFERENCES pullwright.jobs ON DELETE CASCADE,
+  attempt integer NOT NULL
+);
