@@ -3,6 +3,7 @@ import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { ConflictError, InputError, NotFoundError } from "../domain/errors.ts";
 import { MAX_REQUEST_BYTES, MB } from "../domain/size-limits.ts";
+import { DatabaseOutage } from "../store/outage.ts";
 
 /** RFC 9457. */
 export const Problem = z.object({ type: z.string(), title: z.string(), status: z.int(), detail: z.string() });
@@ -25,6 +26,8 @@ export function handleError(error: FastifyError, request: FastifyRequest, reply:
   if (error instanceof NotFoundError) return sendProblem(reply, 404, error.message);
   if (error instanceof ConflictError) return sendProblem(reply, 409, error.message);
   if (error instanceof InputError) return sendProblem(reply, 400, error.message);
+  if (error instanceof DatabaseOutage)
+    return sendProblem(reply.header("retry-after", 2), 503, `${error.message}. Try again shortly.`);
   const { statusCode = 500, code, message } = error as FastifyError;
   if (statusCode < 500) return sendProblem(reply, statusCode, DETAILS[code] ?? message);
   request.log.error({ err: error }, "A request failed");

@@ -8,7 +8,7 @@ import { JobFields } from "./job.ts";
 import { strict } from "./parse.ts";
 import { ModelName, ProviderConfig } from "./provider.ts";
 import { Resources, SandboxConfig, SandboxMode } from "./sandbox.ts";
-import { WorkerConfig } from "./worker.ts";
+import { ApiConfig, RetentionConfig, WorkerConfig } from "./worker.ts";
 
 const Ceilings = strict({
   limits: Limits.partial(),
@@ -27,6 +27,8 @@ export const Config = strict({
   budget: Budget.default({}).describe("For all jobs together"),
   sandbox: SandboxConfig.prefault({}),
   worker: WorkerConfig.prefault({}),
+  api: ApiConfig.prefault({}),
+  retention: RetentionConfig.prefault({}),
   author: Author.default({ name: "Pullwright", email: "pullwright@noreply.invalid" }),
   publicUrl: HttpUrl.optional().describe("Where people reach this server; pull requests link to receipts under it"),
 });

@@ -6,6 +6,7 @@ import { GATE_EVENTS } from "./gate.ts";
 import { Outcome, Status } from "./outcome.ts";
 import type { Progress } from "./receipt.ts";
 import { RefusedHost, SandboxReport } from "./sandbox.ts";
+import { FLEET_EVENTS } from "./worker.ts";
 import { WORKFLOW_EVENTS } from "./workflow.ts";
 
 /** Stored with each event. Raise it when an event's data changes shape, and upgrade older events on reading. */
@@ -15,6 +16,7 @@ export const Phase = z.enum(["prepare", "setup", "agent", "gate", "publish"]);
 export type Phase = z.infer<typeof Phase>;
 
 const JOB_EVENTS = {
+  ...FLEET_EVENTS,
   "job.started": z.object({ attempt: z.int(), worker: z.string() }),
   "job.phase": z.object({ phase: Phase }),
   "job.note": z.object({ text: z.string() }),

@@ -9,6 +9,7 @@ import { ModelName } from "./provider.ts";
 import { RepoName } from "./repo.ts";
 import { ImageName, SandboxSettings } from "./sandbox.ts";
 import { MAX_COMMAND_CHARS, MAX_TASK_CHARS } from "./size-limits.ts";
+import { Priority } from "./worker.ts";
 import { Steps } from "./workflow.ts";
 
 const CommandOrFalse = z.union([
@@ -33,6 +34,7 @@ export const JobFields = strict({
   limits: Limits.partial(),
   approval: z.enum(["when-flagged", "always"]),
   agent: AgentSettings.partial(),
+  priority: Priority,
   dryRun: z.boolean(),
 }).partial();
 export type JobFields = z.infer<typeof JobFields>;

@@ -28,13 +28,15 @@ export function progressOf(events: readonly JobEvent[]): Progress {
 function timed({ phase, timings }: Progress, event: JobEvent, previous?: JobEvent): Progress["timings"] {
   // The gap before a new attempt is time in which nobody worked on the job.
   if (!phase || !previous || event.type === "job.started") return timings;
-  const key = `${phase}Ms`;
+  // An outage at the provider must not use up the agent's time.
+  const key = event.type === "model.retry" || previous.type === "model.retry" ? "outageMs" : `${phase}Ms`;
   return { ...timings, [key]: (timings[key] ?? 0) + Math.max(0, Date.parse(event.time) - Date.parse(previous.time)) };
 }
 
 function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Progress): Partial<Progress> {
   switch (event.type) {
     case "job.started":
+    case "job.postponed":
     case "job.finished":
       return { phase: null };
     case "job.phase":

@@ -49,6 +49,7 @@ export const ProviderConfig = strict({
   baseUrl: HttpUrl,
   apiKeyEnv: EnvName,
   dialect: Dialect,
+  maxConcurrentCalls: z.int().positive().describe("Across all workers"),
   stallSeconds: z.number().positive(),
   models: z.record(z.string(), ModelConfig.prefault({})),
 }).partial();

@@ -5,4 +5,5 @@ export const MB = 1024 * KB;
 export const MAX_TASK_CHARS = 100_000;
 export const MAX_COMMAND_CHARS = 20_000;
 export const MAX_REQUEST_BYTES = 1 * MB;
+export const MAX_LOG_BYTES = 100 * MB;
 export const MAX_PATCH_BYTES = 20 * MB;

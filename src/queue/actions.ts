@@ -23,17 +23,19 @@ export function retry(queue: JobQueue, id: string, by: string, changes: RetryReq
     if (!job.outcome || (job.status === "succeeded" && job.outcome !== "patch_ready")) {
       throw new ConflictError(`Job ${id} is ${job.status}. Only a job that ended without publishing can be retried.`);
     }
+    if (job.isTrajectoryRemoved)
+      throw new ConflictError(`The log of job ${id} is past its retention and gone. Submit the job again.`);
     const request = mergeLayers(job.request, changes);
-    admit(queue, request);
+    const { priority } = admit(queue, request);
     await appendToLocked(tx, job, { type: "job.retried", data: { by, changes: queue.redactor.value(changes) } });
-    await requeueJob(tx, id, request);
+    await requeueJob(tx, id, { request, priority });
   });
 }
 
 export function approve(queue: JobQueue, id: string, by: string): Promise<Job> {
   return act(queue, id, async (tx, job) => {
     await appendToLocked(tx, job, { type: "job.approved", data: { by, commit: heldCommit(job) } });
-    await requeueJob(tx, id, job.request);
+    await requeueJob(tx, id, job);
   });
 }
 

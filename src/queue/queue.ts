@@ -36,7 +36,7 @@ export interface Submission {
 export async function submit(queue: JobQueue, submission: Submission): Promise<{ job: Job; created: boolean }> {
   const draft = draftJob(queue, submission);
   const { id, key, requestHash } = draft;
-  const job = await insertJob(queue.db, { ...draft, repoKey: admit(queue, draft.request) });
+  const job = await insertJob(queue.db, { ...draft, ...admit(queue, draft.request) });
   if (job.requestHash !== requestHash) {
     throw new ConflictError(`The key "${key}" belongs to job ${job.id}, whose request differs. Use another key.`);
   }
@@ -50,24 +50,26 @@ export function draftJob(queue: JobQueue, { trigger, key, ...submission }: Submi
   return { id, key: key ?? null, requestHash: hashOf(request), request, trigger };
 }
 
-/** Refuses a request that cannot run, and gives its repository's key. */
-export function admit(queue: JobQueue, request: JobRequest): string {
+/** Refuses a request that cannot run, and gives its place in the queue. */
+export function admit(queue: JobQueue, request: JobRequest): Pick<Job, "repoKey" | "priority"> {
   const repo = locateRepo(request.repo, queue.config.forges);
-  queue.admit(resolveSettings(request, repo, queue.config));
-  return repo.key;
+  const settings = resolveSettings(request, repo, queue.config);
+  queue.admit(settings);
+  return { repoKey: repo.key, priority: settings.priority ?? 0 };
 }
 
 export async function dispatch(queue: JobQueue, job: Job): Promise<void> {
   if (!isActive(job.status)) return;
   queue.ownJobs?.add(job.id);
-  if (!job.leased) await queue.delivery.send(job);
+  // The job is safe in the store by now, and a worker's reconciler makes up for a failure here.
+  if (!job.leased) await reconcile(queue, job.repoKey).catch(() => {});
 }
 
 /** Sends the jobs that could run now: those that the queue lost, a dead worker's, and those whose turn has come. */
 export async function reconcile(queue: JobQueue, repoKey?: string): Promise<void> {
   const ids = queue.ownJobs && [...queue.ownJobs];
   const jobs = await listClaimable(queue.db, queue.config.worker.writersPerRepo, { repoKey, ids });
-  await Promise.all(jobs.map((job) => queue.delivery.send(job)));
+  await queue.delivery.send(jobs);
 }
 
 function hashOf(request: JobRequest): string {

@@ -9,6 +9,7 @@ import { checkLimits, withinTime } from "./limits.ts";
 import type { Model } from "./model.ts";
 import { CUT_OFF, systemPrompt, TRY_AGAIN } from "./prompt.ts";
 import { STOP_AT, staleStreak, withWarning } from "./repetition.ts";
+import { type Backlog, catchUp, resumeNotice } from "./resume.ts";
 import { giveUp } from "./tools/give-up.ts";
 import { callTool, type Tool } from "./tools/tool.ts";
 
@@ -36,11 +37,8 @@ export class LoopAgent implements Agent {
     });
   }
 
-  async catchUp({ log, sandbox, signal }: Assignment): Promise<void> {
-    const answered = log.events.filter((event) => event.type === "tool.result").length;
-    const lost = eventsSince(log.events, "change.taken").filter((event) => event.type === "tool.result").length;
-    const calls = log.events.filter((event) => event.type === "tool.call").slice(answered - lost, answered);
-    for (const { data } of calls) await callTool(this.#tools, data, { sandbox, signal });
+  catchUp(assignment: Assignment, backlog: Backlog): Promise<void> {
+    return catchUp(this.#tools, assignment, backlog);
   }
 
   async #open({ task, briefing, log }: Assignment): Promise<void> {
@@ -79,6 +77,8 @@ export class LoopAgent implements Agent {
     if (last?.role === "tool" && isFresh && staleStreak(messages) >= STOP_AT) throw stuck(last.call.name);
 
     checkLimits(log.progress, limits);
+    const notice = purpose === "work" && resumeNotice(log.events);
+    if (notice) return log.append({ type: "model.prompt", data: { text: notice } });
     if (isFull(conversation, this.#model)) return log.append(...startSummary(conversation, this.#model));
     return ask(this.#model, conversation, log, signal);
   }

@@ -18,7 +18,11 @@ export interface Job {
   reason: string | null;
   progress: Progress;
   lastSeq: number;
+  priority: number;
+  /** The fence. `attempts` is the count that people see. */
   attempt: number;
+  attempts: number;
+  isTrajectoryRemoved: boolean;
   crashes: number;
   /** Whether a worker holds it now. */
   leased: boolean;
@@ -31,16 +35,19 @@ export interface Job {
 export const JOB_COLUMNS = `
   id, position, key, request_hash AS "requestHash", request, repo_key AS "repoKey", trigger, status, outcome, reason,
   progress, last_seq AS "lastSeq", attempt, crashes, status = 'running' AND lease_expires_at > now() AS leased,
+  priority, attempts, trajectory_removed AS "isTrajectoryRemoved",
   cancelled_by AS "cancelledBy", publishing, created_at AS "createdAt", finished_at AS "finishedAt"`;
 
-export type NewJob = Pick<Job, "id" | "key" | "requestHash" | "request" | "repoKey" | "trigger">;
+export type NewJob = Pick<Job, "id" | "key" | "requestHash" | "request" | "repoKey" | "trigger"> & {
+  priority?: number;
+};
 
 /** Gives the job that holds the key, which is an earlier one if its `id` differs. */
 export async function insertJob(db: Queryable, job: NewJob): Promise<Job> {
   const inserted = await db.query<Job>(
-    `INSERT INTO pullwright.jobs (id, key, request_hash, request, repo_key, trigger, progress)
-     VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (key) DO NOTHING RETURNING ${JOB_COLUMNS}`,
-    [job.id, job.key, job.requestHash, job.request, job.repoKey, job.trigger, NO_PROGRESS],
+    `INSERT INTO pullwright.jobs (id, key, request_hash, request, repo_key, trigger, progress, priority)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (key) DO NOTHING RETURNING ${JOB_COLUMNS}`,
+    [job.id, job.key, job.requestHash, job.request, job.repoKey, job.trigger, NO_PROGRESS, job.priority ?? 0],
   );
   if (inserted.rows[0]) return inserted.rows[0];
   // A second statement, because the first one's snapshot cannot see a row that was committed while it waited.
@@ -67,12 +74,12 @@ export async function listJobs(db: Queryable, filter: JobFilter): Promise<Page<J
   return { items, nextCursor: rows.length > items.length ? (items.at(-1)?.position ?? null) : null };
 }
 
-export async function requeueJob(tx: Queryable, id: string, request: JobRequest): Promise<void> {
+export async function requeueJob(tx: Queryable, id: string, job: Pick<Job, "request" | "priority">): Promise<void> {
   await tx.query(
     `UPDATE pullwright.jobs SET status = 'queued', outcome = NULL, reason = NULL, finished_at = NULL, crashes = 0,
-       cancelled_by = NULL, publishing = false, request = $2
+       cancelled_by = NULL, publishing = false, resume_at = NULL, request = $2, priority = $3
      WHERE id = $1`,
-    [id, request],
+    [id, job.request, job.priority],
   );
 }
 
@@ -93,7 +100,7 @@ export function receiptOf(job: Job): Receipt {
     repo: job.request.repo,
     task: job.request.task,
     trigger: job.trigger,
-    attempts: job.attempt,
+    attempts: job.attempts,
     createdAt: job.createdAt.toISOString(),
     finishedAt: job.finishedAt?.toISOString() ?? null,
     ...job.progress,

@@ -1,5 +1,7 @@
 import { InputError, JobFailure, messageOf } from "../domain/errors.ts";
 import { type Ending, statusOf } from "../domain/outcome.ts";
+import { locateRepo } from "../domain/repo.ts";
+import { MAX_LOG_BYTES, MB } from "../domain/size-limits.ts";
 import { oneLine } from "../domain/text.ts";
 import { ForgeError } from "../forge/forge.ts";
 import { listEvents } from "../store/events.ts";
@@ -7,7 +9,12 @@ import type { Job } from "../store/jobs.ts";
 import { releaseLease, renewLease } from "../store/leases.ts";
 import { Journal, LeaseLost } from "./journal.ts";
 import { runPipeline } from "./pipeline.ts";
+import { causesOf, type Postponement, postponementFor } from "./postponement.ts";
 import type { Attempt, WorkerServices } from "./services.ts";
+
+const LOG_FULL = `The job's log is larger than ${MAX_LOG_BYTES / MB} MB. Split the task into several jobs.`;
+/** As Node, git and Docker put it. What a remote says of its own disk starts with "remote:". */
+const DISK_FULL = /^(?!.*remote:).*(no space left on device|disk quota exceeded|out of diskspace)/is;
 
 /** Holds a claimed job's lease while the pipeline runs, and records how the job ended. */
 export async function runAttempt(services: WorkerServices, job: Job, stopping: AbortSignal): Promise<void> {
@@ -23,27 +30,38 @@ export async function runAttempt(services: WorkerServices, job: Job, stopping: A
     if (!lease) interrupt.abort(new LeaseLost());
     if (cancelledBy) interrupt.abort(new Error("The job was cancelled"));
   };
-  const beat = (): void => void checkIn().catch((err) => logger.warn({ err }, "Could not renew the lease"));
+  // In turn, so that they wait out an outage on one connection.
+  let beating = Promise.resolve();
+  const beat = (): void => {
+    beating = beating.then(checkIn).catch((err) => logger.warn({ err }, "Could not renew the lease"));
+  };
   const onStop = (): void => interrupt.abort(stopping.reason);
   const heartbeat = setInterval(beat, (config.worker.leaseSeconds * 1000) / 4);
   const unsubscribe = notifications.subscribe("cancel", job.id, beat);
   stopping.addEventListener("abort", onStop);
   if (stopping.aborted) onStop();
+  log.limit(MAX_LOG_BYTES, () => interrupt.abort(new JobFailure("limit_reached", LOG_FULL)));
   // A cancel between the claim and the subscription sent its notification to nobody.
   beat();
 
   try {
     logger.info({ repo: job.request.repo }, "Job started");
-    void log.append({ type: "job.started", data: { attempt: job.attempt, worker: services.name } });
+    void log.append({ type: "job.started", data: { attempt: job.attempts, worker: services.name } });
     const attempt = { services, job, log, signal: interrupt.signal };
-    const ending = await run(attempt).catch((error) =>
-      interrupt.signal.aborted ? undefined : endingAfter(error, attempt),
-    );
+    const ending = await run(attempt).catch((error) => {
+      const { aborted, reason } = interrupt.signal;
+      if (aborted) return reason instanceof JobFailure ? endingAfter(reason, attempt) : undefined;
+      return postponementAfter(error, attempt) ?? endingAfter(error, attempt);
+    });
     await checkIn();
-    const final: Ending | undefined = cancelledBy
+    const final: Ending | Postponement | undefined = cancelledBy
       ? { outcome: "cancelled", reason: `Cancelled by ${cancelledBy}.` }
       : ending;
     if (!final) return await log.append().then(() => releaseLease(db, job));
+    if ("waitMs" in final) {
+      logger.warn(final, "Job postponed");
+      return await log.append({ type: "job.postponed", data: final }).then(() => releaseLease(db, job, final));
+    }
     await log.append({ type: "job.finished", data: { status: statusOf(final.outcome), ...final } });
     logger.info(final, "Job finished");
   } catch (error) {
@@ -65,8 +83,23 @@ async function run(attempt: Attempt): Promise<Ending> {
   };
 }
 
+function postponementAfter(
+  error: unknown,
+  { services: { config, queue }, job, log }: Attempt,
+): Postponement | undefined {
+  // Somebody is watching a command that serves itself, and would rather hear of the outage.
+  if (queue.ownJobs || error instanceof InputError) return undefined;
+  const isRemoteKnown = Boolean(log.progress.base || locateRepo(job.request.repo, config.forges).forge);
+  return postponementFor(error, { events: log.events, outageMinutes: config.worker.outageMinutes, isRemoteKnown });
+}
+
 function endingAfter(error: unknown, { services, job }: Attempt): Ending {
   if (error instanceof LeaseLost) throw error;
+  if (causesOf(error).some(({ message }) => DISK_FULL.test(message)))
+    return {
+      outcome: "infra_error",
+      reason: `The disk of worker ${services.name} is full. Free some space, then retry.`,
+    };
   if (error instanceof JobFailure) return { outcome: error.outcome, reason: error.message };
   if (error instanceof InputError) return { outcome: "setup_failed", reason: oneLine(error.message, 1000) };
   if (error instanceof ForgeError)

@@ -4,18 +4,18 @@ import { eventsSince, lastEvent, type NewEvent } from "../domain/events.ts";
 import { oneLine } from "../domain/text.ts";
 import { commitMessage, splitSummary } from "../forge/commit-message.ts";
 import type { Gate } from "../gate/gate.ts";
-import type { ExecResult, Sandbox } from "../sandbox/sandbox.ts";
+import type { ExecResult } from "../sandbox/sandbox.ts";
 import { saveCommit } from "../store/commits.ts";
 import { commitPatch } from "../workspace/commit.ts";
-import { type Residue, residueOf, takePatch } from "../workspace/patch.ts";
+import { takePatch } from "../workspace/patch.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { Checkpointer, type Restored, restoreWorkspace } from "./checkpoints.ts";
 import { type Hired, hire } from "./hire.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
 
-interface Seat {
-  sandbox: Sandbox;
-  setupResidue: Residue;
+interface Seat extends Restored {
+  checkpointer: Checkpointer;
 }
 
 /** Where the agent works: its sandbox, which is started only if there is work left, and the commits made from it. */
@@ -73,12 +73,10 @@ export class Desk {
 
   async #sitDown(): Promise<Seat> {
     const { log } = this.#attempt;
-    const start = log.progress.change?.commit ?? this.#plan.base.commit;
-    const { sandbox } = await this.#workspace.open(start);
-    void log.append({ type: "sandbox.started", data: sandbox.report });
-    const setupResidue = await residueOf(sandbox, start);
+    const restored = await restoreWorkspace(this.#attempt, this.#plan, this.#workspace);
+    void log.append({ type: "sandbox.started", data: restored.sandbox.report });
     void this.#gate.baseline();
-    return { sandbox, setupResidue };
+    return { ...restored, checkpointer: new Checkpointer(this.#attempt, this.#plan.base.commit, restored) };
   }
 
   async #hire(): Promise<Hired> {
@@ -87,16 +85,20 @@ export class Desk {
       this.#plan,
       this.#sit().then(({ sandbox }) => sandbox),
     );
-    await hired.agent.catchUp(hired.assignment);
+    const { sandbox, operatorHosts } = this.#plan.settings;
+    const commandsActOutside =
+      sandbox.mode === "danger-full-access" || [...sandbox.allowHosts, ...operatorHosts].length > 0;
+    await hired.agent.catchUp(hired.assignment, { heldSeq: (await this.#sit()).heldSeq, commandsActOutside });
     return hired;
   }
 
   /** Makes a commit of the workspace. `along` is logged with it or not at all. */
   async takeChange(...along: NewEvent[]): Promise<Change | null> {
-    const { sandbox, setupResidue } = await this.#sit();
+    const { sandbox, setupResidue, checkpointer } = await this.#sit();
     const { services, job, log } = this.#attempt;
     const { mirror, base, branch, settings } = this.#plan;
     log.enter("gate");
+    await checkpointer.settle();
     const { residue } = await this.#gate.baseline();
     const { patch, leftOut } = await takePatch(sandbox, base.commit, [setupResidue, residue]);
     let change: Change | null = null;

@@ -26,7 +26,11 @@ export async function prepareDeployment({ storage = "redis", sandbox = "bubblewr
   const model = await startScriptedModel();
   const redis = storage === "redis" ? await startRedis() : undefined;
   if (storage === "embedded") await copyEmptyDatabase(home);
-  const base = { providers: model.providers, sandbox: { baseImage: TEST_IMAGE }, worker: { concurrency: 8 } };
+  const base = {
+    providers: model.providers,
+    sandbox: { baseImage: TEST_IMAGE },
+    worker: { concurrency: 8, outageMinutes: 0 },
+  };
   const writeConfig = (changes) =>
     writeFileSync(join(home, "config.yaml"), JSON.stringify(mergeLayers(base, changes), null, 2));
   writeConfig(config);

@@ -24,6 +24,10 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
     }
     case "job.note":
       return { line: oneLine(data.text, 200) };
+    case "job.postponed":
+      return { line: oneLine(data.reason, 300) };
+    case "sandbox.restored":
+      return { line: `Restored the workspace, and ran ${plural(data.repeated, "call")} again` };
     case "job.retried":
       return { line: `Retried by ${data.by}` };
     case "job.approved":
