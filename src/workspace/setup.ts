@@ -22,12 +22,15 @@ export async function runSetup(sandbox: Sandbox, command: string): Promise<Setup
   return { command, ...(await sandbox.exec(command, { timeoutMs: SETUP_TIMEOUT_MS })) };
 }
 
+export function complaintIn(output: string): string {
+  const line = COMPLAINTS.map((pattern) => pattern.exec(output)?.[0]).find(Boolean) ?? lastLines(output, 1);
+  return oneLine(line, 200).replace(/\.$/, "") || "no output";
+}
+
 export function setupFailure(run: SetupRun): JobFailure {
-  const complaint =
-    COMPLAINTS.map((pattern) => pattern.exec(run.output)?.[0]).find(Boolean) ?? lastLines(run.output, 1);
   const what = `Setup (${oneLine(run.command, 80)}) failed on the base commit, ${describeExit(run)}`;
-  const fix = 'See "pullwright jobs logs", then mend the repository or set "setup" (--setup)';
-  return new JobFailure("setup_failed", `${what}: ${oneLine(complaint, 200) || "no output"}. ${fix}.`);
+  const fix = 'Try it in "pullwright check --shell", then mend the repository or set "setup" (--setup)';
+  return new JobFailure("setup_failed", `${what}: ${complaintIn(run.output)}. ${fix}.`);
 }
 
 /** The hosts that setup used, and those of the registry that the package manager says it would use. */

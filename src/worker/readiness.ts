@@ -1,0 +1,171 @@
+import { randomBytes } from "node:crypto";
+import type { CheckRun } from "../domain/check.ts";
+import { InputError, JobFailure, messageOf } from "../domain/errors.ts";
+import { EVENT_VERSION, type EventLog, type JobEvent, lastEvent, type NewEvent } from "../domain/events.ts";
+import { progressOf } from "../domain/progress.ts";
+import type { Redactor } from "../domain/redactor.ts";
+import { locateRepo } from "../domain/repo.ts";
+import type { RefusedHost } from "../domain/sandbox.ts";
+import { resolveSettings } from "../domain/settings.ts";
+import { oneLine, plural } from "../domain/text.ts";
+import { runCheck } from "../gate/checks.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { Mirror } from "../workspace/mirror.ts";
+import { complaintIn } from "../workspace/setup.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { openWorkspace, planOn, remoteOf, type Site } from "./plan.ts";
+
+const NAMED_TESTS = 3;
+
+/** Whether a job on a repository could be verified, as found with no model. */
+export interface Readiness {
+  repo: string;
+  ready: boolean;
+  /** How far it got. */
+  stage: "repository" | "detection" | "setup" | "baseline";
+  cause: string | null;
+  /** A line of configuration. A `cause` that already says what to do has none. */
+  fix: string | null;
+  setup: string | null;
+  checks: { name: string; command: string; passed: boolean; testsPassed: number | null; ms: number }[];
+  refusedHosts: RefusedHost[];
+  /** The end of the output of what failed. */
+  output: string | null;
+  ms: number;
+}
+
+export interface Inspection {
+  site: Site;
+  repo: string;
+  /** Job fields from the command line. */
+  fields: object;
+  signal: AbortSignal;
+  onEvent(event: JobEvent): void;
+}
+
+/** Runs detection, setup and the baseline just as a job would, which leaves the job's snapshot warm. */
+export async function checkReadiness(inspection: Inspection): Promise<Readiness> {
+  const started = Date.now();
+  const log = memoryLog(inspection.site.redactor, inspection.onEvent);
+  const found: Readiness = {
+    ...{ repo: inspection.repo, ready: false, stage: "repository", cause: null, fix: null },
+    ...{ setup: null, checks: [], refusedHosts: [], output: null, ms: 0 },
+  };
+  try {
+    await inspect(inspection, log, found);
+  } catch (error) {
+    inspection.signal.throwIfAborted();
+    const isExplained = error instanceof JobFailure || error instanceof InputError;
+    found.cause = isExplained ? error.message : `The worker failed: ${oneLine(messageOf(error), 300)}.`;
+    found.output = lastEvent(log.events, "setup.finished")?.data.output || null;
+  }
+  const { refusedHosts } = log.progress;
+  return inspection.site.redactor.value({ ...found, refusedHosts, ms: Date.now() - started });
+}
+
+/** Lends the sandbox that an agent would get. If setup fails, it is one from before setup, to find out why. */
+export async function withSandbox<Result>(
+  inspection: Inspection,
+  use: (sandbox: Sandbox, problem?: string) => Promise<Result>,
+): Promise<Result> {
+  const { workspace, plan } = await open(inspection, memoryLog(inspection.site.redactor, inspection.onEvent));
+  try {
+    const opened = await workspace.open(plan.base.commit).catch((error) => {
+      if (error instanceof JobFailure && error.outcome === "setup_failed") return error;
+      throw error;
+    });
+    if (!(opened instanceof JobFailure)) return await use(opened.sandbox);
+    const problem = `${opened.message}\nThis sandbox is from before setup, which is:\n${plan.project.setup?.install}`;
+    return await use(await workspace.openBeforeSetup(), problem);
+  } finally {
+    await workspace.close();
+  }
+}
+
+async function open(
+  { site, repo: name, fields, signal }: Inspection,
+  log: EventLog,
+): Promise<{ workspace: Workspace; plan: Awaited<ReturnType<typeof planOn>> }> {
+  const request = { ...fields, repo: name, task: "check" };
+  const repo = locateRepo(name, site.config.forges);
+  const mirror = new Mirror(site.mirrorsFolder, remoteOf(repo, site), signal);
+  const base = await mirror.fetchBase(resolveSettings(request, repo, site.config).base);
+  const plan = await planOn(site, request, repo, mirror, base);
+  const job = { id: `check${randomBytes(4).toString("hex")}`, attempt: 0 };
+  return { workspace: openWorkspace({ services: site, job, log, signal }, plan), plan };
+}
+
+async function inspect(inspection: Inspection, log: EventLog, found: Readiness): Promise<void> {
+  const { workspace, plan } = await open(inspection, log);
+  try {
+    Object.assign(found, { stage: "detection", setup: plan.project.setup?.install ?? null });
+    if (plan.checks.length === 0 && plan.settings.test !== false) {
+      Object.assign(found, { cause: "No test command was found.", fix: "test: <the command that runs the tests>" });
+      return;
+    }
+    found.stage = "setup";
+    const { sandbox } = await workspace.open(plan.base.commit);
+    found.stage = "baseline";
+    for (const check of plan.checks) {
+      const run = await runCheck(sandbox, check);
+      const { name, command, passed, ms } = run;
+      const testsPassed = run.tests?.filter(({ status }) => status === "passed").length ?? null;
+      found.checks.push({ name, command, passed, testsPassed, ms });
+      if (!found.cause) Object.assign(found, diagnose(run, log.progress.refusedHosts));
+    }
+    found.ready = found.cause === null;
+  } finally {
+    await workspace.close();
+  }
+}
+
+const DATABASES = [
+  { name: "postgres", image: "postgres:17", port: 5432, more: ", env: { POSTGRES_HOST_AUTH_METHOD: trust }" },
+  { name: "redis", image: "redis:8", port: 6379, more: "" },
+  { name: "mysql", image: "mysql:8", port: 3306, more: ", env: { MYSQL_ALLOW_EMPTY_PASSWORD: yes }" },
+  { name: "mongo", image: "mongo:8", port: 27_017, more: "" },
+];
+
+/** What is wrong with a check on the base, if anything, and the line that would most likely mend it. */
+export function diagnose(
+  run: Pick<CheckRun, "name" | "command" | "passed" | "timedOut" | "output" | "tests">,
+  refused: RefusedHost[],
+): Pick<Readiness, "cause" | "fix" | "output"> | undefined {
+  const { output, tests } = run;
+  const what = `The check "${run.name}" (${oneLine(run.command, 60)})`;
+  const other = "test: <a command that passes on the base>";
+  if (run.passed) return tests?.length === 0 ? { cause: `${what} ran no test.`, fix: other, output } : undefined;
+  if (run.timedOut) return { cause: `${what} timed out.`, fix: "gate: { timeoutMinutes: <more> }", output };
+  const database = DATABASES.find(({ port }) => /refused|connect/i.test(output) && output.match(`\\b${port}\\b`));
+  if (database) {
+    const { name, image, port, more } = database;
+    const fix = `services: { ${name}: { image: "${image}", port: ${port}${more} } }`;
+    return { cause: `${what} finds nothing on port ${port}.`, fix, output };
+  }
+  const failed = tests?.filter(({ status }) => status === "failed") ?? [];
+  const names = failed.slice(0, NAMED_TESTS).map(({ id }) => oneLine(id, 80));
+  const detail =
+    failed.length > 0
+      ? `${failed.length} of ${plural(tests?.length ?? 0, "test")}, such as ${names.join("; ")}`
+      : complaintIn(output);
+  const [host] = refused;
+  const cause = `${what} fails on the base: ${detail}.${host ? ` It was refused ${host.host}.` : ""}`;
+  const canCompare = failed.length > 0 && tests?.some(({ status }) => status === "passed");
+  return { cause, fix: host?.fix ?? (canCompare ? "gate: { allowPreexistingFailures: true }" : other), output };
+}
+
+function memoryLog(redactor: Redactor, onEvent: (event: JobEvent) => void): EventLog {
+  const events: JobEvent[] = [];
+  return {
+    events,
+    get progress() {
+      return progressOf(events);
+    },
+    async append(...added: NewEvent[]): Promise<void> {
+      for (const event of redactor.value(added)) {
+        events.push({ ...event, seq: events.length + 1, version: EVENT_VERSION, time: new Date().toISOString() });
+        onEvent(events.at(-1) as JobEvent);
+      }
+    },
+  };
+}
