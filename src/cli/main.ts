@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
+import { addCheckCommand } from "./commands/check.ts";
 import { addDemoCommand } from "./commands/demo.ts";
 import { addJobsCommands } from "./commands/jobs.ts";
 import { addRunCommand } from "./commands/run.ts";
@@ -14,6 +15,7 @@ const program = new Command("pullwright")
   .showHelpAfterError('Add "--help" for the usage.')
   .exitOverride();
 addRunCommand(program);
+addCheckCommand(program);
 addServeCommand(program);
 addJobsCommands(program);
 addDemoCommand(program);

@@ -1,8 +1,8 @@
 import type { Base } from "../domain/change.ts";
 import { InputError } from "../domain/errors.ts";
-import { lastEvent } from "../domain/events.ts";
+import { type EventLog, lastEvent } from "../domain/events.ts";
 import type { Check } from "../domain/gate.ts";
-import { REPO_FILE, RepoFile } from "../domain/job.ts";
+import { type JobRequest, REPO_FILE, RepoFile } from "../domain/job.ts";
 import { parseYaml } from "../domain/parse-yaml.ts";
 import { locateRepo, type Repo } from "../domain/repo.ts";
 import { type JobSettings, resolveSettings } from "../domain/settings.ts";
@@ -30,31 +30,55 @@ export interface Plan {
   checks: Check[];
 }
 
+/** What preparing a repository needs of a worker. */
+export type Site = Pick<
+  WorkerServices,
+  "config" | "env" | "forges" | "backend" | "snapshots" | "mirrorsFolder" | "redactor"
+>;
+
+interface Visit {
+  services: Site;
+  job: { id: string; attempt: number };
+  log: EventLog;
+  signal: AbortSignal;
+}
+
 export async function planJob(attempt: Attempt): Promise<Plan> {
   const { services, job, log, signal } = attempt;
   const { config } = services;
   const repo = locateRepo(job.request.repo, config.forges);
   const mirror = new Mirror(services.mirrorsFolder, remoteOf(repo, services), signal);
   const base = await fetchBase(attempt, mirror, resolveSettings(job.request, repo, config).base);
-  const baseTree = await Tree.of(mirror, base.commit);
-
-  const repoFile = parseYaml(RepoFile, (await baseTree.read(REPO_FILE)) ?? "", REPO_FILE);
-  const settings = resolveSettings(job.request, repo, config, repoFile);
+  const plan = await planOn(services, job.request, repo, mirror, base);
+  const { settings, project, checks } = plan;
   const branch = settings.branch ?? `pullwright/${slugOf(settings.task)}-${job.id.slice(-6)}`;
   if (branch === base.branch)
     throw new InputError(`branch: "${branch}" is the base, which is never pushed to. Name another.`);
-  const project = await detectProject(baseTree, settings);
-  const checks = checksOf(project, settings);
 
   const commands = checks.map(({ name, run }) => ({ name, command: run }));
   void log.append({
     type: "job.planned",
     data: { base, branch, setup: project.setup?.install ?? null, checks: commands },
   });
-  return { repo, mirror, base, baseTree, branch, settings, project, checks };
+  return { ...plan, branch };
 }
 
-export function openWorkspace({ services, job, log, signal }: Attempt, plan: Plan): Workspace {
+/** The part of a plan that needs no job, which `pullwright check` shares. */
+export async function planOn(
+  { config }: Site,
+  request: JobRequest,
+  repo: Repo,
+  mirror: Mirror,
+  base: Base,
+): Promise<Omit<Plan, "branch">> {
+  const baseTree = await Tree.of(mirror, base.commit);
+  const repoFile = parseYaml(RepoFile, (await baseTree.read(REPO_FILE)) ?? "", REPO_FILE);
+  const settings = resolveSettings(request, repo, config, repoFile);
+  const project = await detectProject(baseTree, settings);
+  return { repo, mirror, base, baseTree, settings, project, checks: checksOf(project, settings) };
+}
+
+export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<Plan, "branch">): Workspace {
   const { backend, snapshots, config, env } = services;
   return new Workspace({
     ...{ ...plan, backend, snapshots, log, signal },
@@ -75,7 +99,7 @@ async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, branch
   return base;
 }
 
-function remoteOf({ url, forge }: Repo, { forges }: WorkerServices): Remote {
+export function remoteOf({ url, forge }: Repo, { forges }: Site): Remote {
   return { url, credentials: forge && (async () => (await forges.get(forge.name)).gitCredentials(forge.path)) };
 }
 

@@ -87,6 +87,15 @@ export class Workspace {
     return { sandbox: await this.#start(image, "read-only", { ...snapshot, ...(await keeping) }), failedSetup };
   }
 
+  /** The base commit as its setup finds it, for a person to see why that fails. */
+  async openBeforeSetup(): Promise<Sandbox> {
+    const { backend, defaultImage, settings, base, baseTree } = this.#options;
+    const image = await backend.image(settings.sandbox.image ?? defaultImage, () => {}, this.#signal);
+    const sandbox = await this.#start(image, this.#setupMode);
+    await checkOut(sandbox, await this.#fetchSources(baseTree), base.branch);
+    return sandbox;
+  }
+
   /** Resolves when nothing of this job is left running. */
   async close(): Promise<void> {
     this.#closing.abort(new Error("The workspace was closed"));

@@ -145,7 +145,7 @@ function createLogger(redactor: Redactor, file: string | undefined): Logger {
 }
 
 /** Node's fetch ignores the proxy variables, and models and forges are reached with it. */
-async function honourProxy(): Promise<void> {
+export async function honourProxy(): Promise<void> {
   const { HTTP_PROXY, HTTPS_PROXY, http_proxy, https_proxy, NO_PROXY, no_proxy } = process.env;
   if (!(HTTP_PROXY || HTTPS_PROXY || http_proxy || https_proxy)) return;
   const { EnvHttpProxyAgent, setGlobalDispatcher } = await import("undici");
