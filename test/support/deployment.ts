@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import Docker from "dockerode";
 import lockfile from "proper-lockfile";
 import { inject } from "vitest";
 import { mergeLayers } from "../../src/domain/settings.ts";
@@ -57,9 +58,17 @@ export async function prepareDeployment({ storage = "redis", sandbox = "bubblewr
       ...env,
     },
     async stop() {
-      await Promise.all([model.stop(), redis?.stop()]);
+      await Promise.all([model.stop(), redis?.stop(), sandbox === "docker" && removeSnapshotImages(home)]);
     },
   };
+}
+
+/** They are in the engine, so removing the home folder does not remove them. */
+async function removeSnapshotImages(home) {
+  const folder = join(home, "snapshots/docker");
+  const records = existsSync(folder) ? readdirSync(folder).filter((name) => !name.includes(".")) : [];
+  const ids = records.map((name) => JSON.parse(readFileSync(join(folder, name), "utf8")).id);
+  await Promise.all(ids.map((id) => new Docker().getImage(id).remove()));
 }
 
 /** Making an embedded database takes seconds, so the run makes one and copies it. */

@@ -37,7 +37,9 @@ export function hostImage(ownHome: string): HostImage {
   const path = (process.env.PATH ?? "").split(":").filter((entry) => entry.startsWith("/") && !isProjectBin(entry));
   const found = PROGRAMS.flatMap((name) => path.map((folder) => join(folder, name)).find(existsSync) ?? []);
   const toolchains = [...found, process.execPath].map((program) => toolchainOf(program, homes));
-  const own = toolchains.flatMap(({ folders }) => folders).filter((folder) => !isInside(folder, SYSTEM));
+  const own = toolchains
+    .flatMap(({ folders }) => folders)
+    .filter((folder) => existsSync(folder) && !isInside(folder, SYSTEM));
   const folders = [...new Set(own)].filter(
     (folder) => !own.some((other) => other !== folder && isInside(folder, [other])),
   );
