@@ -40,8 +40,10 @@ export interface NamedAutomation {
   problem: string | null;
 }
 
+export type AutomationDraft = Pick<NamedAutomation, "name" | "definition">;
+
 /** `suffix` is an event's issue number or base, which keeps one event's branch apart from another's. */
-export function branchOf({ name, definition }: NamedAutomation, suffix?: string | number): string {
+export function branchOf({ name, definition }: AutomationDraft, suffix?: string | number): string {
   const branch = definition.branch ?? `pullwright/${name}`;
   return suffix === undefined ? branch : `${branch}-${suffix}`;
 }

@@ -68,7 +68,7 @@ function globMatcher(glob: string, forges: ForgeConfigs): (repo: Repo) => boolea
 }
 
 /** A pattern on no forge of ours matches nothing, and must not keep the others from matching. */
-function orNone<Value>(make: () => Value): Value[] {
+export function orNone<Value>(make: () => Value): Value[] {
   try {
     return [make()];
   } catch (error) {

@@ -104,6 +104,6 @@ function problemWith(rule: string): string | undefined {
   }
 }
 
-function hasOffset(time: string): boolean {
+export function hasOffset(time: string): boolean {
   return /(Z|[+-]\d\d:\d\d)$/.test(time);
 }

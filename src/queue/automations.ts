@@ -1,9 +1,12 @@
-import type { Automation, NamedAutomation } from "../domain/automation.ts";
+import type { Automation, AutomationDraft, NamedAutomation } from "../domain/automation.ts";
+import type { Config } from "../domain/config.ts";
+import type { JobRequest } from "../domain/job.ts";
 import { locateRepo } from "../domain/repo.ts";
-import { repoMatcher } from "../domain/repo-patterns.ts";
+import { isGlob, orNone, ownerOf, repoMatcher } from "../domain/repo-patterns.ts";
 import { configuredHashes, hashOf, listCandidates, removeAutomations, saveAutomations } from "../store/automations.ts";
 import { type Database, lock, transaction } from "../store/database.ts";
-import type { JobQueue } from "./queue.ts";
+import { requestOf } from "./fire.ts";
+import { admit, type JobQueue } from "./queue.ts";
 
 /** The automations that cover a repository, by name. Paused ones are among them, since firing records the pause. */
 export async function automationsFor({ db, config }: JobQueue, repoName: string): Promise<NamedAutomation[]> {
@@ -22,4 +25,24 @@ export function syncAutomations(db: Database, wanted: Record<string, Automation>
     if (changed.length > 0) await saveAutomations(tx, "config", changed, now);
     if (gone.length > 0) await removeAutomations(tx, gone);
   });
+}
+
+/** Refuses an automation whose jobs are sure to fail. */
+export function admitAutomation(queue: JobQueue, automation: AutomationDraft): void {
+  const { forges } = queue.config;
+  const repos = automation.definition.repos.map((pattern) => sampleRepo(pattern.replace(/^!/, ""), forges));
+  for (const repo of repos) locateRepo(repo, forges);
+  admit(queue, sampleRequest(automation, forges) as JobRequest);
+}
+
+/** One job that the automation could make. Nothing if its forge is unknown, which the environment may yet mend. */
+export function sampleRequest(automation: AutomationDraft, forges: Config["forges"]): JobRequest | undefined {
+  const pattern = automation.definition.repos.find((each) => !each.startsWith("!")) as string;
+  const [repo] = orNone(() => locateRepo(sampleRepo(pattern, forges), forges).url);
+  return repo === undefined ? undefined : requestOf(automation, { repo });
+}
+
+function sampleRepo(pattern: string, forges: Config["forges"]): string {
+  const owner = isGlob(pattern) ? ownerOf(pattern, forges) : undefined;
+  return owner ? `${owner.url}/${owner.path}/any` : pattern;
 }

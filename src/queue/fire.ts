@@ -1,4 +1,10 @@
-import { branchOf, FAILURES_TO_PAUSE, jobFieldsOf, type NamedAutomation } from "../domain/automation.ts";
+import {
+  type AutomationDraft,
+  branchOf,
+  FAILURES_TO_PAUSE,
+  jobFieldsOf,
+  type NamedAutomation,
+} from "../domain/automation.ts";
 import { exhaustion } from "../domain/budget.ts";
 import { InputError } from "../domain/errors.ts";
 import type { JobFields, JobRequest, Trigger } from "../domain/job.ts";
@@ -74,12 +80,15 @@ export async function recordFirings(
     ids.add(draft.id);
     // A person who asks for a run may be trying out the fix for what caused the pause.
     const pause = trigger.kind === "manual" ? undefined : pauseOf(automation, standings.get(repoKey));
-    const refusal: Refusal | undefined = pause
-      ? { outcome: "paused", reason: pause }
-      : (firing.refusal ?? (spent ? { outcome: "budget_spent", reason: spent } : inadmissible(queue, request)));
-    if (refusal) unrun.push({ ...draft, ...refusal });
-    if (!refusal || unrun.length === ROWS_PER_STATEMENT) await insertUnrunJobs(db, unrun.splice(0));
-    if (!refusal) queued.push(await insertJob(db, draft));
+    const fate =
+      refusal("paused", pause) ?? firing.refusal ?? refusal("budget_spent", spent) ?? admission(queue, request);
+    if ("outcome" in fate) {
+      if (unrun.push({ ...draft, ...fate }) === ROWS_PER_STATEMENT) await insertUnrunJobs(db, unrun.splice(0));
+    } else {
+      // Earlier ones first, so that a history is in order.
+      await insertUnrunJobs(db, unrun.splice(0));
+      queued.push(await insertJob(db, { ...draft, ...fate }));
+    }
   }
   await insertUnrunJobs(db, unrun);
   return { ids, queued };
@@ -98,7 +107,7 @@ export function pausedByFailures(name: string, failures: number): string {
 }
 
 export function requestOf(
-  automation: NamedAutomation,
+  automation: AutomationDraft,
   { repo, fields = {}, context, branchSuffix }: Omit<Firing, "key" | "trigger">,
 ): JobRequest {
   const { task } = automation.definition;
@@ -107,10 +116,14 @@ export function requestOf(
   return mergeLayers<JobRequest>({ repo, task: task + added }, jobFieldsOf(automation.definition), { branch }, fields);
 }
 
+function refusal(outcome: Outcome, reason: string | undefined): Refusal | undefined {
+  return reason === undefined ? undefined : { outcome, reason };
+}
+
 /** Nobody is there to read an error, so it goes on record as a job. */
-function inadmissible(queue: JobQueue, request: JobRequest): Refusal | undefined {
+function admission(queue: JobQueue, request: JobRequest): Refusal | ReturnType<typeof admit> {
   try {
-    admit(queue, request);
+    return admit(queue, request);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { outcome: "setup_failed", reason: oneLine(error.message, 1000) };
