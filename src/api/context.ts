@@ -7,12 +7,15 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
+import type { Forges } from "../forge/forges.ts";
 import type { JobQueue } from "../queue/queue.ts";
 import type { Notifications } from "../store/notifications.ts";
 
 export interface ApiServices {
   queue: JobQueue;
   notifications: Notifications;
+  forges: Forges;
+  liveConfig: { problem: string | null };
   adminToken: string;
   version: string;
   logger: Logger;

@@ -7,6 +7,7 @@ import { MAX_REQUEST_BYTES } from "../domain/size-limits.ts";
 import { requireToken } from "./auth.ts";
 import type { Api, ApiServices } from "./context.ts";
 import { handleError, sendProblem } from "./problems.ts";
+import { automationRoutes } from "./routes/automations.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { jobRoutes } from "./routes/jobs.ts";
@@ -49,6 +50,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
   healthRoutes(api, services);
   jobRoutes(api, services);
   eventRoutes(api, services);
+  automationRoutes(api, services);
   return api;
 }
 

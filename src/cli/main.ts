@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
+import { addAutomationsCommands } from "./commands/automations.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addDemoCommand } from "./commands/demo.ts";
 import { addJobsCommands } from "./commands/jobs.ts";
@@ -18,6 +19,7 @@ addRunCommand(program);
 addCheckCommand(program);
 addServeCommand(program);
 addJobsCommands(program);
+addAutomationsCommands(program);
 addDemoCommand(program);
 
 // A reader such as `head` has gone. That is no reason to abandon a running job.

@@ -38,9 +38,7 @@ export class Client {
 
   /** Submissions with one `key` make one job. */
   submit(job: JobRequest, key?: string): Promise<Receipt> {
-    // A header holds only Latin-1.
-    const headers = key === undefined ? undefined : { "idempotency-key": key.replace(/[^ -~]+/g, encodeURIComponent) };
-    return this.json("POST", "/v1/jobs", { body: job, headers });
+    return this.json("POST", "/v1/jobs", { body: job, headers: keyHeader(key) });
   }
 
   job(id: string): Promise<Receipt> {
@@ -132,6 +130,11 @@ export class Client {
       yield* events.splice(0);
     }
   }
+}
+
+export function keyHeader(key: string | undefined): RequestOptions["headers"] {
+  // A header holds only Latin-1.
+  return key === undefined ? undefined : { "idempotency-key": key.replace(/[^ -~]+/g, encodeURIComponent) };
 }
 
 function jobPath(id: string): string {

@@ -5,8 +5,9 @@ import { Budget } from "./budget.ts";
 import { HttpUrl, Name } from "./fields.ts";
 import { Author, ForgeConfig } from "./forge.ts";
 import { JobFields } from "./job.ts";
+import { Receiver } from "./notice.ts";
 import { strict } from "./parse.ts";
-import { ModelName, ProviderConfig } from "./provider.ts";
+import { ModelChoice, ProviderConfig } from "./provider.ts";
 import { Resources, SandboxConfig, SandboxMode } from "./sandbox.ts";
 import { ApiConfig, RetentionConfig, WorkerConfig } from "./worker.ts";
 
@@ -17,7 +18,7 @@ const Ceilings = strict({
 
 /** The operator's config. It alone may name a secret or a private address. */
 export const Config = strict({
-  model: ModelName.optional(),
+  model: ModelChoice.optional(),
   providers: z.record(Name, ProviderConfig).default({}),
   forges: z.record(Name, ForgeConfig).default({}),
   defaults: JobFields.default({}),
@@ -25,6 +26,7 @@ export const Config = strict({
   ceilings: Ceilings.default({}),
   automations: z.record(AutomationName, Automation).default({}),
   budget: Budget.default({}).describe("For all jobs together"),
+  notify: z.record(Name, Receiver).default({}),
   sandbox: SandboxConfig.prefault({}),
   worker: WorkerConfig.prefault({}),
   api: ApiConfig.prefault({}),

@@ -10,9 +10,9 @@ export class ConflictError extends InputError {}
 
 /** Ends a job. The message becomes the receipt's `reason`. */
 export class JobFailure extends Error {
-  readonly outcome: FailedOutcome;
+  readonly outcome: FailedOutcome | "budget_spent";
 
-  constructor(outcome: FailedOutcome, reason: string, options?: ErrorOptions) {
+  constructor(outcome: FailedOutcome | "budget_spent", reason: string, options?: ErrorOptions) {
     super(reason, options);
     this.outcome = outcome;
   }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AGENT_EVENTS } from "./agent.ts";
 import { Base, Change } from "./change.ts";
+import { CONDITION_EVENTS } from "./condition.ts";
 import { PUBLISH_EVENTS } from "./forge.ts";
 import { GATE_EVENTS } from "./gate.ts";
 import { Outcome, Status } from "./outcome.ts";
@@ -47,6 +48,7 @@ const WORKSPACE_EVENTS = {
 const EVENTS = {
   ...JOB_EVENTS,
   ...WORKSPACE_EVENTS,
+  ...CONDITION_EVENTS,
   ...WORKFLOW_EVENTS,
   ...AGENT_EVENTS,
   ...GATE_EVENTS,

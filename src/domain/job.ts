@@ -5,7 +5,7 @@ import { FollowUpTrigger, WebhookTrigger } from "./event-triggers.ts";
 import { BranchName, Command, EnvName, RelativePath, text } from "./fields.ts";
 import { GateSettings } from "./gate.ts";
 import { strict } from "./parse.ts";
-import { ModelName } from "./provider.ts";
+import { ModelChoice } from "./provider.ts";
 import { RepoName } from "./repo.ts";
 import { ImageName, SandboxSettings } from "./sandbox.ts";
 import { MAX_COMMAND_CHARS, MAX_TASK_CHARS } from "./size-limits.ts";
@@ -23,9 +23,10 @@ const EnvValue = z.union([text(MAX_COMMAND_CHARS), z.literal(""), z.number(), z.
 export const JobFields = strict({
   base: BranchName,
   branch: BranchName,
-  model: ModelName,
+  model: ModelChoice,
   setup: CommandOrFalse,
   test: CommandOrFalse,
+  if: Command.describe("Exits 0 when there is work to do"),
   directory: RelativePath,
   env: z.record(EnvName, EnvValue),
   steps: Steps,

@@ -4,6 +4,15 @@ import { strict } from "./parse.ts";
 
 export const ModelName = text(200).regex(/^[\w.-]+\/\S+$/, "must be PROVIDER/MODEL, such as openai/gpt-6.2-sol");
 
+/** A list goes from the cheapest to the strongest, and serves for both fallback and escalation. */
+export const ModelChoice = z.union([ModelName, z.array(ModelName).min(1).max(10)]);
+export type ModelChoice = z.infer<typeof ModelChoice>;
+
+/** With no choice, the one entry is `undefined`, which stands for the default model. */
+export function modelNamesOf(choice: ModelChoice | undefined): (string | undefined)[] {
+  return Array.isArray(choice) ? choice : [choice];
+}
+
 /** US dollars a million tokens. A cache price that is not given is the input price. */
 export const Price = strict({
   input: z.number().min(0),

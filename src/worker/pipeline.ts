@@ -4,7 +4,9 @@ import type { GateResult } from "../domain/gate.ts";
 import type { Ending } from "../domain/outcome.ts";
 import { Gate } from "../gate/gate.ts";
 import { failureReason, isRed, repairPrompt } from "../gate/verdict.ts";
+import { unmetCondition } from "./condition.ts";
 import { Desk } from "./desk.ts";
+import { needlessWork } from "./needless-work.ts";
 import { openWorkspace, type Plan, planJob } from "./plan.ts";
 import { publish } from "./publish.ts";
 import type { Attempt } from "./services.ts";
@@ -21,7 +23,8 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
     return { outcome: "no_gate", reason: `No test command was found, so nothing could verify the work. ${fix}.` };
   }
 
-  const verdict = standingVerdict(log) ?? (await workUntilJudged(attempt, plan));
+  const verdict = standingVerdict(log) ?? (await needlessWork(attempt, plan)) ?? (await workUntilJudged(attempt, plan));
+  if ("outcome" in verdict) return verdict;
   const { change, approval } = log.progress;
   if (isRed(verdict)) return { outcome: "gate_failed", reason: failureReason(verdict, change) };
   if (!change)
@@ -39,7 +42,7 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
 }
 
 /** The agent works and the gate judges, until the gate is not red or the repair rounds are used up. */
-async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult> {
+async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult | Ending> {
   const { log } = attempt;
   const workspace = openWorkspace(attempt, plan);
   const gate = new Gate(workspace, plan.base.commit, plan.checks, log);
@@ -51,6 +54,8 @@ async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult
   try {
     log.enter("setup");
     await workspace.prepare();
+    const unmet = await unmetCondition(attempt, plan, workspace);
+    if (unmet) return unmet;
     const { steps } = plan.settings;
     const unaided = steps && (await new Workflow(attempt, steps, desk, judge).run());
     if (unaided) return unaided;

@@ -39,6 +39,8 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
         line: data.cached ? "Setup from a snapshot" : `Setup took ${formatDuration(data.ms)}`,
         detail: data.output,
       };
+    case "condition.checked":
+      return { line: `If ${oneLine(data.command, 60)}: ${data.isMet ? "met" : "not met"}`, detail: data.output };
     case "sandbox.refused":
       return { line: `Refused a connection to ${data.host}`, detail: data.fix };
     case "step.started":

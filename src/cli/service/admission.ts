@@ -1,5 +1,6 @@
 import type { Config } from "../../domain/config.ts";
 import { InputError } from "../../domain/errors.ts";
+import { modelNamesOf } from "../../domain/provider.ts";
 import { locateRepo } from "../../domain/repo.ts";
 import type { JobSettings } from "../../domain/settings.ts";
 import { needsAgent } from "../../domain/workflow.ts";
@@ -13,7 +14,8 @@ const EVERY_KEY = new Proxy({}, { get: () => "present" });
  * credentials, so it cannot miss them.
  */
 export function checkRunnable(settings: JobSettings, config: Config, forges: Forges | undefined): void {
-  if (needsAgent(settings.steps)) resolveEndpoint(settings.model, config, forges ? process.env : EVERY_KEY);
+  const models = needsAgent(settings.steps) ? modelNamesOf(settings.model) : [];
+  for (const model of models) resolveEndpoint(model, config, forges ? process.env : EVERY_KEY);
   const { forge } = locateRepo(settings.repo, config.forges);
   if (forge && !settings.dryRun) forges?.requireCredential(forge.name);
   if (settings.branch && settings.branch === settings.base) {

@@ -12,11 +12,15 @@ import { readYaml } from "../read-yaml.ts";
 
 const GITHUB = ForgeConfig.parse({ tokenEnv: "GITHUB_TOKEN" });
 
+export function configFile(): string {
+  return process.env.PULLWRIGHT_CONFIG || join(homeFolder(), "config.yaml");
+}
+
 /** The operator's config file, with what the environment adds to it. */
-export async function loadConfig(): Promise<Config> {
+export async function loadConfig({ mustExist = false } = {}): Promise<Config> {
   const { PULLWRIGHT_CONFIG, PULLWRIGHT_SANDBOX, GITHUB_TOKEN } = process.env;
-  const file = PULLWRIGHT_CONFIG || join(homeFolder(), "config.yaml");
-  const config = PULLWRIGHT_CONFIG || existsSync(file) ? await readYaml(Config, file) : Config.parse({});
+  const file = configFile();
+  const config = mustExist || PULLWRIGHT_CONFIG || existsSync(file) ? await readYaml(Config, file) : Config.parse({});
 
   if (PULLWRIGHT_SANDBOX) {
     config.sandbox.kind = parseInput(
@@ -32,13 +36,13 @@ export async function loadConfig(): Promise<Config> {
   return config;
 }
 
-export function redactorFor(config: Config): Redactor {
-  const redactor = new Redactor();
+export function redactorFor(config: Config, redactor = new Redactor()): Redactor {
   const variables = [
     "PULLWRIGHT_TOKEN",
     GITHUB.tokenEnv,
     ...Object.values(providersOf(config)).map((provider) => provider.apiKeyEnv),
     ...Object.values(config.forges).map(secretVariable),
+    ...Object.values(config.notify).flatMap(({ urlEnv, secretEnv }) => [urlEnv, secretEnv]),
   ];
   for (const name of variables) redactor.add(process.env[name ?? ""]?.trim());
   // The whole URL, because a password such as "postgres" is also an ordinary word.

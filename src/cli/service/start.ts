@@ -6,7 +6,6 @@ import { InputError, messageOf } from "../../domain/errors.ts";
 import type { Redactor } from "../../domain/redactor.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { Forges } from "../../forge/forges.ts";
-import { syncAutomations } from "../../queue/automations.ts";
 import type { JobQueue } from "../../queue/queue.ts";
 import type { SandboxBackend } from "../../sandbox/backend.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
@@ -16,6 +15,7 @@ import { adminToken, createHome, knownToken } from "../home.ts";
 import { VERSION } from "../version.ts";
 import { checkRunnable } from "./admission.ts";
 import { Closers } from "./closers.ts";
+import { CONFIG_POLL_MS, configStamp, LiveConfig } from "./live-config.ts";
 import { loadConfig, redactorFor } from "./load-config.ts";
 import { repeat } from "./repeat.ts";
 import { openStorage, type StorageUrls } from "./storage.ts";
@@ -45,6 +45,7 @@ export interface ServiceOptions extends StorageUrls {
 interface Core {
   home: string;
   config: Config;
+  liveConfig: LiveConfig;
   db: Database;
   queue: JobQueue;
   notifications: Notifications;
@@ -73,7 +74,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 
 async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Service, "stop">> {
   const { roles = ["api", "scheduler", "worker"], isCommand } = options;
-  const [home, config] = [createHome(), await loadConfig()];
+  const [home, stamp, config] = [createHome(), await configStamp(), await loadConfig()];
   const token = roles.includes("api") ? adminToken() : "";
   const redactor = redactorFor(config);
   redactor.add(knownToken());
@@ -96,9 +97,11 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
     },
   };
   const every: Core["every"] = (name, ms, chore) => void closers.add(repeat(name, ms, logger, chore), (stop) => stop());
-  const core: Core = { home, config, db, queue, notifications, forges, redactor, logger, closers, every };
+  const liveConfig = new LiveConfig(queue, roles, logger, stamp);
+  const core: Core = { home, config, liveConfig, db, queue, notifications, forges, redactor, logger, closers, every };
 
-  if (roles.some((role) => role !== "worker")) await syncAutomations(db, config.automations);
+  await liveConfig.start();
+  if (!isCommand) every("config", CONFIG_POLL_MS, () => liveConfig.poll());
   const url = roles.includes("api") ? await playApi(core, token, options) : "";
   if (roles.includes("scheduler")) await playScheduler(core);
   if (backend && !(backend instanceof Error)) await playWorker(core, backend, url, options);
@@ -116,6 +119,7 @@ async function playApi(core: Core, token: string, { host, port }: ServiceOptions
 
 /** Chores on the shared store. Several schedulers may run, so each chore must be safe beside itself. */
 async function playScheduler(core: Core): Promise<void> {
+  (await import("../../scheduler/start.ts")).startScheduler({ ...core, env: process.env });
   core.logger.info("The scheduler is ready");
 }
 

@@ -1,7 +1,13 @@
 import type { Config, Environment } from "../../domain/config.ts";
 import { InputError } from "../../domain/errors.ts";
 import { nearest } from "../../domain/parse.ts";
-import type { Dialect, ModelConfig, Protocol } from "../../domain/provider.ts";
+import {
+  type Dialect,
+  type ModelChoice,
+  type ModelConfig,
+  modelNamesOf,
+  type Protocol,
+} from "../../domain/provider.ts";
 import { mergeLayers } from "../../domain/settings.ts";
 import { BUILT_IN_PROVIDERS, type BuiltInProvider } from "./built-in.ts";
 
@@ -26,10 +32,10 @@ export function providersOf(config: Config): Record<string, BuiltInProvider> {
   return mergeLayers(BUILT_IN_PROVIDERS, config.providers);
 }
 
-/** Throws an `InputError` that names the fix if the model cannot be called. */
-export function resolveEndpoint(modelName: string | undefined, config: Config, env: Environment): Endpoint {
+/** Throws an `InputError` that names the fix if the model cannot be called. Of a list it takes the first. */
+export function resolveEndpoint(choice: ModelChoice | undefined, config: Config, env: Environment): Endpoint {
   const providers = new Map(Object.entries(providersOf(config)));
-  const name = modelName ?? defaultModel(providers, env);
+  const name = modelNamesOf(choice)[0] ?? defaultModel(providers, env);
   const [providerName = "", modelId = ""] = name.split(/\/(.*)/);
   const provider = providers.get(providerName);
   if (!provider) {
