@@ -1,16 +1,21 @@
 import { z } from "zod";
 import { Command, Name, RelativePath, text } from "./fields.ts";
+import type { Image } from "./image.ts";
 import { strict } from "./parse.ts";
 import { MB } from "./size-limits.ts";
 
-const CommandCheck = strict({
+const COMMON = {
   name: Name,
+  timeoutMinutes: z.number().positive().max(1440).optional(),
+  hidden: z.boolean().optional().describe("The agent never sees its command, files or output"),
+};
+
+const CommandCheck = strict({
+  ...COMMON,
   run: Command,
   report: text(1000)
     .optional()
     .describe('A path or glob at which the command writes JUnit XML or TAP, or "stdout" if it prints one'),
-  timeoutMinutes: z.number().positive().max(1440).optional(),
-  hidden: z.boolean().optional().describe("The agent never sees its command, files or output"),
   files: z
     .record(
       RelativePath.refine((path) => path !== ".", "must name a file"),
@@ -24,8 +29,51 @@ const CommandCheck = strict({
 });
 export type CommandCheck = z.infer<typeof CommandCheck>;
 
-export const Check = CommandCheck;
+const Stub = strict({
+  status: z.int().min(200).max(599).optional(),
+  contentType: text(200)
+    .regex(/^[ -~]+$/, "must be a media type")
+    .optional(),
+  body: z.string().max(MB).optional(),
+  json: z.unknown().optional(),
+  file: RelativePath.optional(),
+}).refine(
+  ({ body, json, file }) => [body, json, file].filter((each) => each !== undefined).length <= 1,
+  "takes only one of body, json and file",
+);
+export type Stub = z.infer<typeof Stub>;
+
+const BrowserSettings = strict({
+  page: text(2000)
+    .refine(
+      (page) =>
+        /^https?:\/\//.test(page) ? URL.canParse(page) : !page.includes(":") && RelativePath.safeParse(page).success,
+      "must be a file in the repository, such as index.html, or a URL, such as http://localhost:3000/",
+    )
+    .describe("A file in the repository, or the URL of a server"),
+  start: Command.optional().describe("Starts the server, or builds the file"),
+  expectText: z.array(text(1000)).max(100).optional().describe("Each must be visible on the page"),
+  waitSeconds: z.number().min(0).max(120).optional().describe("How long to watch the loaded page; 2 by default"),
+  stubs: z
+    .record(text(2000).regex(/^(https?:\/\/|[/*])/, "must be a URL or a path from /, with * for any text"), Stub)
+    .optional()
+    .describe("Answers for the page's requests"),
+  ignore: z.array(text(1000)).max(100).optional().describe("Errors that hold one of these texts do not count"),
+});
+export type BrowserSettings = z.infer<typeof BrowserSettings>;
+
+const BrowserCheck = strict({ ...COMMON, browser: BrowserSettings });
+export type BrowserCheck = z.infer<typeof BrowserCheck>;
+
+export const Check = z.union([CommandCheck, BrowserCheck]);
 export type Check = z.infer<typeof Check>;
+
+/** What a check does, in one line for people and models. */
+export function commandOf(check: Check): string {
+  if ("run" in check) return check.run;
+  const { page, start } = check.browser;
+  return `open ${page} in a browser${start ? `, after: ${start}` : ""}`;
+}
 
 export const CheckResult = z.object({
   name: z.string(),
@@ -56,12 +104,9 @@ export type TestResult = z.infer<typeof TestResult>;
 /** The name of a result that stands for a file or package: one that did not load, or a script with no named tests. */
 export const WHOLE_FILE = "(whole file)";
 
-export interface Screenshot {
+export interface Screenshot extends Image {
   /** The SHA-256 of its bytes. */
   id: string;
-  mediaType: "image/png";
-  /** Base64. */
-  data: string;
 }
 
 /** All that one run of a check gave. `passed` is the command's own word: the gate weighs it against the rest. */

@@ -1,14 +1,15 @@
-import type { Check, CheckResult, CheckRun, TestResult } from "../domain/check.ts";
+import type { Check, CheckResult, CheckRun, CommandCheck, TestResult } from "../domain/check.ts";
 import { InputError } from "../domain/errors.ts";
 import type { JobSettings } from "../domain/settings.ts";
 import type { ExecResult, Sandbox } from "../sandbox/sandbox.ts";
 import type { Project } from "../workspace/project.ts";
+import { withFiles } from "./check-files.ts";
 import { Collector } from "./reports/collector.ts";
 
 const DEFAULT_TIMEOUT_MINUTES = 30;
 
 /** The test command first, then the named checks. */
-export function checksOf(project: Project, settings: JobSettings): Check[] {
+export function checksOf(project: Project, settings: JobSettings): JobSettings["gate"]["checks"] {
   const checks = [...(project.test ? [{ name: "test", run: project.test }] : []), ...settings.gate.checks];
   const twice = checks.find(({ name }, index) => checks.findIndex((other) => other.name === name) < index);
   if (twice) throw new InputError(`Two checks are named "${twice.name}". Rename the one in gate.checks.`);
@@ -17,6 +18,17 @@ export function checksOf(project: Project, settings: JobSettings): Check[] {
 
 /** With `only`, runners that can do so leave out other tests. Read the statuses of those tests then, not `passed`. */
 export async function runCheck(sandbox: Sandbox, check: Check, only?: TestResult[]): Promise<CheckRun> {
+  if ("browser" in check) return (await import("./browser/browser-check.ts")).runBrowserCheck(sandbox, check);
+  return withFiles(sandbox, check.files ?? {}, async () => {
+    const run = await runCommand(sandbox, check, only);
+    if (!only || check.report || run.timedOut) return run;
+    // A test that a helper file defines, for one, cannot be picked out.
+    const found = new Set(run.tests?.map(({ id }) => id));
+    return only.every(({ id, suite }) => suite || found.has(id)) ? run : runCommand(sandbox, check);
+  });
+}
+
+async function runCommand(sandbox: Sandbox, check: CommandCheck, only?: TestResult[]): Promise<CheckRun> {
   const { name, run, timeoutMinutes = DEFAULT_TIMEOUT_MINUTES } = check;
   const collector = new Collector(sandbox, check);
   await collector.install(only);

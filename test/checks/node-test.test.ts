@@ -105,6 +105,21 @@ test("tests see no trace of the probes, and a runner that they start is not coun
   expectTests(await bench.check(files, "node --test"), { "test/a.test.js > nested": "passed" });
 });
 
+test("the probe is no part of the project's coverage", async () => {
+  const { output } = await bench.check(
+    SUITE,
+    "node --test --experimental-test-coverage --test-reporter=tap | sed -n '/start of coverage/,$p'",
+  );
+  expect(output).toContain("all files");
+  expect(output).not.toContain("node.cjs");
+});
+
+test("a rerun falls back to the whole suite for a test that it cannot pick out", async () => {
+  const files = { "shared.js": `${HEAD} test("a", () => {});`, "test/a.test.js": 'require("../shared.js")' };
+  const { tests } = await bench.check(files, "node --test");
+  expectTests(await bench.run("node --test", tests), { "shared.js > a": "passed" });
+});
+
 test("a rerun leaves out the other files", async () => {
   const file = (name) => `${HEAD} test("${name}", () => {});`;
   const { tests } = await bench.check({ "test/a.test.js": file("a"), "test/b.test.js": file("b") }, "node --test");

@@ -56,7 +56,7 @@ const UNITTEST = {
   "test_a.py": `
 import os, unittest
 class Sum(unittest.TestCase):
-    def test_adds(self): self.assertNotIn("PULLWRIGHT_PROBES", os.environ)
+    def test_adds(self): self.assertNotIn(".pullwright", os.environ["PATH"] + os.environ.get("PYTHONPATH", ""))
     def test_cases(self):
         for n in (1, 2):
             with self.subTest(n): self.assertEqual(n, 2)

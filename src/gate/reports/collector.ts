@@ -4,12 +4,12 @@ import { posix } from "node:path";
 import type { CommandCheck, TestResult } from "../../domain/check.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { shellQuote } from "../../domain/text.ts";
-import { HOME, STATE, WORKSPACE } from "../../sandbox/layout.ts";
+import { GUEST_NODE, HOME, STATE, WORKSPACE } from "../../sandbox/layout.ts";
 import { CommandError, OutputLimitError, type Sandbox } from "../../sandbox/sandbox.ts";
+import { parseReport } from "./formats.ts";
 import { parseJunit } from "./junit.ts";
 import { parseRecords } from "./records.ts";
 import { inRepository, merge, type Report, type Results } from "./report.ts";
-import { parseTap } from "./tap.ts";
 
 export const MAX_REPORT_BYTES = 64 * MB;
 const MAX_REPORT_FILES = 50_000;
@@ -24,7 +24,8 @@ const PROBES = new URL("../../../dist/probes/", import.meta.url);
 export class Collector {
   readonly #sandbox: Sandbox;
   readonly #check: CommandCheck;
-  readonly #folder = `${STATE}/${randomBytes(8).toString("hex")}`;
+  /** Coverage tools leave out whatever lies under node_modules. */
+  readonly #folder = `${STATE}/node_modules/${randomBytes(8).toString("hex")}`;
 
   constructor(sandbox: Sandbox, check: CommandCheck) {
     this.#sandbox = sandbox;
@@ -38,24 +39,23 @@ export class Collector {
     const shell = `bash --norc -c "$(<${folder}/command)"`;
     if (report === "stdout") return `${shell} >${folder}/stdout; status=$?; cat ${folder}/stdout; exit $status`;
     if (report) return run;
-    return `export PULLWRIGHT_PROBES=${folder} PATH=${folder}/bin:$PATH
+    return `export PATH=${folder}/bin:$PATH
       export PYTHONPATH=${folder}/python\${PYTHONPATH:+:$PYTHONPATH}
       export NODE_OPTIONS="\${NODE_OPTIONS:+$NODE_OPTIONS }--require=${folder}/node.cjs"
       exec ${shell}`;
   }
 
   async install(only?: TestResult[]): Promise<void> {
-    const { run, report, files = {} } = this.#check;
+    const { run, report } = this.#check;
     const folder = this.#folder;
     const wanted = only?.map((test) => ({ ...test, file: test.file && posix.resolve(WORKSPACE, test.file) }));
     await this.#script([
-      `set -e; mkdir -p ${folder}/{bin,python,records,displaced}`,
+      `set -e; mkdir -p ${folder}/{bin,python,records}`,
       write(`${folder}/command`, run),
       ...(report ? [] : probes(folder)),
       ...(wanted ? [write(`${folder}/only.json`, JSON.stringify(wanted))] : []),
       // Gradle runs no test whose results are up to date.
       ...(only && !report ? [`${jvmReports()} | while read -rd '' f; do rm -f -- "$f"; done`] : []),
-      ...Object.entries(files).map(([path, content], index) => place(path, content, `${folder}/displaced/${index}`)),
       // File times move in ticks of up to 10 ms, and a report counts only if it is newer than this.
       `: >${folder}/started; sleep 0.01`,
     ]);
@@ -63,15 +63,8 @@ export class Collector {
 
   /** Also takes away all that `install` put there. */
   async collect(): Promise<Results> {
-    const { files = {} } = this.#check;
-    const folder = this.#folder;
     const reports = await this.#read();
-    await this.#script([
-      ...Object.keys(files)
-        .map((path, index) => takeAway(path, `${folder}/displaced/${index}`))
-        .reverse(),
-      `rm -rf ${folder} ${PATH_FILES}; true`,
-    ]);
+    await this.#script([`rm -rf ${this.#folder} ${PATH_FILES}; true`]);
     return merge(reports);
   }
 
@@ -118,29 +111,23 @@ export class Collector {
   }
 }
 
-/** JUnit XML or TAP, told apart by content. */
-export function parseReport(text: string, source: string): Report {
-  // A byte order mark counts as white space here.
-  const content = text.trimStart();
-  return content.startsWith("<") ? parseJunit(content, source) : parseTap(content, source);
-}
-
 /** They reach Python where a script replaces PYTHONPATH. */
 const PATH_FILES = `${HOME}/.{venv,local}/lib/python3.*/site-packages/pullwright.pth`;
 
 function probes(folder: string): string[] {
   const copy = (name: string, to = name): string =>
     write(`${folder}/${to}`, readFileSync(new URL(name, PROBES), "utf8"));
-  const probe = `${folder}/python/sitecustomize.py`;
-  const pathFile = `import os; os.path.exists("${probe}") and exec(open("${probe}").read(), {"__name__": "pullwright"})\n`;
+  // Closed by hand, since an open file is an error under -W error.
+  const load = `exec((lambda file: (file.read(), file.close())[0])(open("${folder}/python/probe.py", "rb")), {"__name__": "pullwright", "FOLDER": "${folder}"})`;
+  const pathFile = `import os; "${folder}" in os.environ.get("PATH", "") and ${load}\n`;
   return [
     copy("node.cjs"),
     copy("wrap.cjs"),
     copy("shim.sh"),
     copy("sitecustomize.py", "python/sitecustomize.py"),
-    write(`${folder}/vitest.mjs`, 'export default globalThis[Symbol.for("pullwright.vitest")];'),
-    // The guest's Node, since an image need not have one.
-    `ln -s "$(readlink /proc/$PPID/exe)" ${folder}/guest-node; chmod +x ${folder}/shim.sh`,
+    copy("probe.py", "python/probe.py"),
+    write(`${folder}/vitest.mjs`, 'export default globalThis[Symbol.for("pullwright.vitest")] ?? class {};'),
+    `ln -s ${GUEST_NODE} ${folder}/guest-node; chmod +x ${folder}/shim.sh`,
     `for name in node go cargo; do ! type -P $name >/dev/null || ln -s ../shim.sh ${folder}/bin/$name; done`,
     `sites=(); for name in $(compgen -c python3.); do [[ $name != python3.+([0-9]) ]] || sites+=(${HOME}/.local/lib/$name/site-packages); done`,
     `mkdir -p ${folder} "\${sites[@]}"`,
@@ -158,21 +145,6 @@ function jvmReports(): string {
 
 function write(target: string, content: string): string {
   return `printf %s ${shellQuote(content)} >${target}`;
-}
-
-/** What lies at the path is moved aside first: it could be a link to where the content would be lost. */
-function place(path: string, content: string, aside: string): string {
-  const target = shellQuote(`./${path}`);
-  const parent = shellQuote(`./${posix.dirname(path)}`);
-  return `if [[ -e ${target} || -L ${target} ]]; then mv ${target} ${aside}; fi
-    d=${parent}; while [[ ! -d $d ]]; do printf %s "$d" >${aside}.made; d=\${d%/*}; done
-    mkdir -p ${parent}; ${write(target, content)}`;
-}
-
-function takeAway(path: string, aside: string): string {
-  const target = shellQuote(`./${path}`);
-  return `rm -rf ${target}; if [[ -e ${aside} || -L ${aside} ]]; then mv ${aside} ${target}; fi
-    if [ -f ${aside}.made ]; then rm -rf -- "$(<${aside}.made)"; fi`;
 }
 
 function unread(why: string): Report {

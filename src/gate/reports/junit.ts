@@ -1,6 +1,6 @@
 import sax from "sax";
 import { messageOf } from "../../domain/errors.ts";
-import { MAX_TESTS, type Report, type ReportedTest } from "./report.ts";
+import { inRepository, MAX_TESTS, type Report, type ReportedTest } from "./report.ts";
 
 const MAX_DEPTH = 64;
 
@@ -53,8 +53,7 @@ export function parseJunit(xml: string, source: string): Report {
   };
 
   try {
-    // Runners copy colour codes from a test's output into references that XML forbids.
-    parser.write(xml.replace(/&#(0*0|x0*0);/g, "")).close();
+    parser.write(xml.replace(/&#(x[\da-f]{1,6}|\d{1,7});/gi, allowedReference)).close();
     if (!isComplete) fail("it holds no test suite");
     return { runner: "junit", tests, problems: [] };
   } catch (error) {
@@ -72,9 +71,16 @@ function testOf({ attributes }: Element, ancestors: Element[]): ReportedTest {
   return {
     name,
     file,
-    scope: [...new Set([file, owner])].filter(Boolean).join(" > "),
+    scope: [...new Set([file && inRepository(file), owner])].filter(Boolean).join(" > "),
     status: /^fail(ed)?$/.test(status) ? "failed" : isSkipped ? "skipped" : "passed",
   };
+}
+
+/** Runners copy colour codes and halves of emoji from a test's output into references that XML forbids. */
+function allowedReference(reference: string, digits: string): string {
+  const code = Number(`0${digits}`);
+  const isForbidden = code < 32 || (code >= 0xd800 && code <= 0xdfff) || code === 0xfffe || code === 0xffff;
+  return isForbidden ? " " : reference;
 }
 
 function fail(reason: string): never {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { type CheckRun, type TestResult, WHOLE_FILE } from "../../domain/check.ts";
 import { oneLine } from "../../domain/text.ts";
@@ -69,6 +70,7 @@ export function inRepository(path: string): string {
 
 /** One line that can neither drive a terminal nor reorder the text around it. */
 export function plain(text: string, maxChars: number): string {
-  const visible = text.slice(0, 2 * maxChars).replace(/[\p{Surrogate}\p{Bidi_Control}]/gu, "\uFFFD");
-  return oneLine(visible, maxChars);
+  const line = oneLine(text.slice(0, maxChars), maxChars).replace(/[\p{Surrogate}\p{Bidi_Control}]/gu, "\uFFFD");
+  // Generated tests can differ only far into their names.
+  return text.length > maxChars ? `${line}… ${createHash("sha256").update(text).digest("hex").slice(0, 8)}` : line;
 }

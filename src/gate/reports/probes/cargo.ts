@@ -6,6 +6,8 @@ import type { Watch } from "./wrap.ts";
 
 const STATUSES = { ok: "passed", FAILED: "failed", ignored: "skipped" } as const;
 const RUNS_NO_TESTS = /^(--no-run|--list|--help|-h|--message-format.*|--format=(json|junit)|json|junit)$/;
+/** As custom harnesses print a test. */
+const PADDED = /^test (.+?) +\.\.\. (.*)$/;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes begin with one
 const COLOUR = /\x1b(\[[\d;]*m|\(B)/g;
 
@@ -52,7 +54,9 @@ export function watchCargo(given: string[]): Watch | undefined {
     else if (binary && /^(failures|successes):$/.test(line)) binary.isListing = false;
     else if (binary?.isListing) {
       // With --nocapture, a test's own output comes between its name and its result.
-      const [, name, rest = line] = /test (\S+(?: - .*?)?) \.\.\. (.*)$/.exec(line) ?? [];
+      const [, name, rest = line] = /test (\S+(?: - .*?)?) \.\.\. (.*)$/.exec(line) ?? PADDED.exec(line) ?? [];
+      // trybuild prints lines of the same shape for the files that one test compiles.
+      if (/^\S+\.rs( \[.*\])?$/.test(name ?? "")) return;
       if (name) binary.open = name.replace(/ - should panic$/, "");
       const word = /^(ok|FAILED|ignored)\b|(ok|FAILED)$/.exec(rest);
       if (binary.open && word) binary.tests.set(binary.open, STATUSES[(word[1] ?? word[2]) as keyof typeof STATUSES]);

@@ -29,11 +29,12 @@ export function watchGo(given: string[]): Watch | undefined {
   const flags = [...(process.env.GOFLAGS ?? "").split(" "), ...given.slice(0, ownEnd)];
   const has = (name: string): boolean =>
     flags.some((flag) => new RegExp(`^--?(test\\.)?(${name})(=(?!false)|$)`).test(flag));
-  if (given[at] !== "test" || has("c|n|h|help|list|exec=true")) return undefined;
+  if (given[at] !== "test" || has("c|n|h|help|list") || given.includes("-json=false")) return undefined;
 
   const names = wantedTests()?.map(({ name }) => name.split("/")[0] as string);
   const only = names?.every((name) => /^[\p{L}\d_]+$/u.test(name)) ? [`-run=^(${names.join("|")})$`, "-count=1"] : [];
-  const added = [...(has("json") ? [] : ["-json"]), ...only];
+  // -C must come first, and a later -run overrides an earlier one.
+  const ownStart = given[at + 1] === "-C" ? at + 3 : given[at + 1]?.startsWith("-C=") ? at + 2 : at + 1;
   const directory = resolve(given.includes("-C") ? (given[given.indexOf("-C") + 1] ?? ".") : ".");
   const [isJson, isVerbose] = [has("json"), has("v|bench")];
   const record = begin("go test");
@@ -54,7 +55,7 @@ export function watchGo(given: string[]): Watch | undefined {
       record({ name: test, scope, file: state.files.get(test.split("/")[0] as string), status });
       return status === "failed" && !isVerbose ? held : "";
     }
-    if (output === "PASS\n") state.saidPass = true;
+    if (output.endsWith("PASS\n")) state.saidPass = true;
     if (!status || test) return output === "PASS\n" && !isVerbose ? "" : output;
     // A panic or a time-out leaves tests with no ending of their own.
     for (const name of state.running.keys()) {
@@ -70,7 +71,7 @@ export function watchGo(given: string[]): Watch | undefined {
   }
 
   return {
-    args: [...given.slice(0, ownEnd), ...added, ...given.slice(ownEnd)],
+    args: [...given.slice(0, ownStart), "-json", ...given.slice(ownStart, ownEnd), ...only, ...given.slice(ownEnd)],
     onLine(line) {
       const event = parse(line);
       const shown = event && onEvent(event);

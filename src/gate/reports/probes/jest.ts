@@ -1,5 +1,5 @@
 import Module from "node:module";
-import { begin, quietly, type Recorder, WHOLE_FILE, wantedTests, withdraw } from "./recorder.ts";
+import { begin, isNested, quietly, type Recorder, rejoin, WHOLE_FILE, wantedTests, withdraw } from "./recorder.ts";
 
 interface FileResult {
   testFilePath: string;
@@ -37,7 +37,7 @@ export function watchJest(): void {
 }
 
 async function run(jest: Jest, ...[argv, ...rest]: Parameters<Jest["runCLI"]>): ReturnType<Jest["runCLI"]> {
-  if (!process.env.PULLWRIGHT_PROBES || RUNS_NO_TESTS.some((flag) => argv[flag])) return jest.runCLI(argv, ...rest);
+  if (isNested() || RUNS_NO_TESTS.some((flag) => argv[flag])) return jest.runCLI(argv, ...rest);
   const files = wantedTests()?.flatMap((test) => test.file ?? []);
   const only = files && { _: [...new Set(files)], runTestsByPath: true, passWithNoTests: true, coverage: false };
   withdraw();
@@ -45,6 +45,7 @@ async function run(jest: Jest, ...[argv, ...rest]: Parameters<Jest["runCLI"]>): 
   const outcome = await jest.runCLI({ ...argv, ...only }, ...rest);
   for (const file of outcome.results?.testResults ?? []) recordFile(file);
   record({ end: true });
+  rejoin();
   return outcome;
 }
 

@@ -1,7 +1,7 @@
 import type EventEmitter from "node:events";
 import type { TestResult } from "../../../domain/check.ts";
 import { whoExited } from "./exit.ts";
-import { begin, quietly, type Recorder, wantedTests, withdraw } from "./recorder.ts";
+import { begin, isNested, quietly, type Recorder, rejoin, wantedTests, withdraw } from "./recorder.ts";
 
 interface Runnable {
   title: string;
@@ -33,7 +33,7 @@ export function watchMocha(runner: EventEmitter & { suite?: Suite }): void {
   runner.once(
     "start",
     quietly(() => {
-      if (!runner.suite?.root || !process.env.PULLWRIGHT_PROBES || process.env.MOCHA_WORKER_ID) return;
+      if (!runner.suite?.root || isNested() || process.env.MOCHA_WORKER_ID) return;
       const record = expected ?? begin("mocha");
       expected = undefined;
       const wanted = wantedTests();
@@ -55,6 +55,7 @@ export function watchMocha(runner: EventEmitter & { suite?: Suite }): void {
       runner.once("end", () => {
         hasEnded = true;
         record({ end: true });
+        rejoin();
       });
     }),
   );

@@ -2,7 +2,7 @@ import type EventEmitter from "node:events";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { whoExited } from "./exit.ts";
-import { begin, quietly, type Recorder, WHOLE_FILE, wantedTests, withdraw } from "./recorder.ts";
+import { begin, isNested, quietly, type Recorder, WHOLE_FILE, wantedTests, withdraw } from "./recorder.ts";
 
 interface TestEvent {
   name: string;
@@ -20,7 +20,7 @@ let isWatching = false;
 export function watchTestFile(file: string): void {
   const wanted = wantedTests();
   withdraw();
-  if (wanted && !wanted.some((test) => test.file === file || !test.file?.match(/\btests?\b|spec/))) process.exit(0);
+  if (wanted && !wanted.some((test) => test.file === file)) process.exit(0);
   const record = begin("node:test", file);
   const state = { isRunning: false };
   let hasDrained = false;
@@ -56,7 +56,7 @@ export function watchNodeTest(stream: EventEmitter): void {
     stream.on("test:plan", ({ nesting }: TestEvent) => {
       if (nesting === 0) state.isRunning = false;
     });
-  } else if (process.env.PULLWRIGHT_PROBES) recordResults(stream);
+  } else if (!isNested()) recordResults(stream);
   isWatching = true;
 }
 

@@ -1,5 +1,6 @@
 // Preloaded into every Node process of a check. It does nothing until a test runner shows itself.
 import EventEmitter from "node:events";
+import { mkdtempSync, symlinkSync } from "node:fs";
 import { isMainThread } from "node:worker_threads";
 import { watchJest } from "./jest.ts";
 import { expectMocha, watchMocha } from "./mocha.ts";
@@ -24,15 +25,22 @@ function watchEmitters(): void {
   };
 }
 
+/** Yarn runs scripts on the Node at `process.execPath`, which would pass by the shim on the PATH. */
+function shimYarn(): void {
+  const shim = `${mkdtempSync(`${FOLDER}/yarn-`)}/node`;
+  symlinkSync(`${FOLDER}/shim.sh`, shim);
+  symlinkSync(process.execPath, `${shim}.real`);
+  process.execPath = shim;
+}
+
 function main(): void {
   const script = process.argv[1] ?? "";
   watchEmitters();
   if (process.env.NODE_TEST_CONTEXT) watchTestFile(script);
   else if (/\/(\.bin\/vitest|vitest\/vitest\.mjs|vitest\/dist\/cli(-wrapper)?\.m?js)$/.test(script)) watchVitest();
   else if (/\/(\.bin|mocha\/bin)\/_?mocha(\.c?js)?$|\/mocha\/lib\/cli\/cli(\.c?js)?$/.test(script)) expectMocha();
-  // Yarn runs a script's `node` by this path, which would pass by the shim.
-  else if (/\/yarn[\w.-]*$/.test(script)) process.execPath = `${FOLDER}/bin/node`;
+  else if (/\/yarn(pkg|-\d[\w.-]*)?(\.c?js)?$/.test(script)) shimYarn();
   else watchJest();
 }
 
-if (FOLDER && isMainThread) quietly(main)();
+if (isMainThread) quietly(main)();

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import type { TestResult } from "../../../domain/check.ts";
 import type { Line } from "../records.ts";
 
-export const FOLDER = process.env.PULLWRIGHT_PROBES;
+export const FOLDER = __dirname;
 /** As in domain/check.ts, which would bring zod with it. */
 export const WHOLE_FILE: typeof import("../../../domain/check.ts").WHOLE_FILE = "(whole file)";
 
@@ -12,6 +12,7 @@ const { openSync, readFileSync, writeSync } = fs;
 const { stringify } = JSON;
 const { now } = Date;
 let opened = 0;
+let hasWithdrawn = false;
 
 export type Recorder = (line: Line) => void;
 
@@ -45,13 +46,23 @@ export function wantedTests(): TestResult[] | undefined {
   }
 }
 
+/** Whether a runner that shows itself now was started by a test. */
+export function isNested(): boolean {
+  return hasWithdrawn;
+}
+
+/** For a script that runs one suite after another. */
+export function rejoin(): void {
+  hasWithdrawn = false;
+}
+
 /** Tests get the environment that they would have had, and a runner that one of them starts is not counted. */
 export function withdraw(): void {
   const { env } = process;
-  delete env.PULLWRIGHT_PROBES;
+  hasWithdrawn = true;
   const parts = { PATH: ":", PYTHONPATH: ":", NODE_OPTIONS: " " };
   for (const [name, separator] of Object.entries(parts)) {
-    const rest = env[name]?.split(separator).filter((part) => !part.includes(FOLDER as string));
+    const rest = env[name]?.split(separator).filter((part) => !part.includes(FOLDER));
     if (rest?.join("")) env[name] = rest.join(separator);
     else delete env[name];
   }

@@ -1,14 +1,18 @@
 #!/bin/bash
 # Stands first on the PATH as `node`, `go` and `cargo`, and hands over to the real one.
 name=${0##*/}
-folder=${0%/bin/*}
+folder=${0%/*/*}
+# Only what comes after it, since a wrapper that comes before may be what called it.
 rest=:$PATH:
-rest=${rest//:$folder\/bin:/:}
-rest=${rest#:}
-real=$(PATH=${rest%:} type -P "$name") || { echo "$name: command not found" >&2; exit 127; }
+rest=${rest##*":$folder/bin:"}
+if [[ -L $0.real ]]; then
+  real=$(readlink "$0.real")
+else
+  real=$(PATH=${rest%:} type -P "$name") || { echo "$name: command not found" >&2; exit 127; }
+fi
 
-if [[ -z $PULLWRIGHT_PROBES ]]; then
-  exec "$real" "$@"
+if [[ $PATH != *"$folder/bin"* ]]; then
+  : # A test has called it.
 elif [[ $name == node ]]; then
   hook=--require=$folder/node.cjs
   if [[ " $* $NODE_OPTIONS " =~ \ --(experimental-)?permission\  ]]; then

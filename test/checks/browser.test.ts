@@ -1,0 +1,160 @@
+import { describe, expect, test } from "vitest";
+import { Check } from "../../src/domain/check.ts";
+import { parseInput } from "../../src/domain/parse.ts";
+import { SandboxConfig } from "../../src/domain/sandbox.ts";
+import { stubFor } from "../../src/gate/browser/driver/stubs.ts";
+import { DockerBackend } from "../../src/sandbox/docker/backend.ts";
+import { HAS_DOCKER, TEST_IMAGE } from "../support/deployment.ts";
+import { checkBench } from "./bench.ts";
+import { TRACKER_CHECK, TRACKERS } from "./trackers.ts";
+
+function docker(name) {
+  return async () => {
+    const backend = await DockerBackend.open(SandboxConfig.parse({ baseImage: TEST_IMAGE }));
+    return { backend, image: await backend.image(name, () => {}, new AbortController().signal) };
+  };
+}
+
+function judgesTheTrackers(bench) {
+  test.each([
+    ["sound", true, /^index.html loaded with no errors/],
+    ["bareL", false, /^Console error: .*<path> attribute d: .* L"/],
+    ["notANumber", false, /^Console error: .*<circle> attribute cx: .*NaN/],
+  ])("the tracker %s passes: %s", async (name, passed, output) => {
+    const run = await bench.check({ "index.html": TRACKERS[name] }, TRACKER_CHECK);
+    expect(run.output).toMatch(output);
+    expect(run).toMatchObject({
+      passed,
+      evidence: "browser",
+      screenshots: [{ id: run.screenshotIds[0], mediaType: "image/png" }],
+    });
+  });
+}
+
+describe.skipIf(!HAS_DOCKER)("in Docker", () => {
+  describe("with the browser image", () => judgesTheTrackers(checkBench({ open: docker(`${TEST_IMAGE}-browser`) })));
+
+  describe("with an image that has no browser", () => {
+    const bench = checkBench({ open: docker(TEST_IMAGE) });
+
+    test("the check says what to install", async () => {
+      expect(await bench.run(TRACKER_CHECK)).toMatchObject({
+        passed: false,
+        exitCode: 127,
+        output: expect.stringContaining("Install"),
+      });
+    });
+
+    test("per-test results are read as in bubblewrap", async () => {
+      const run = await bench.check({ "a.test.js": 'require("node:test")("a", () => {})' }, "node --test");
+      expect(run.tests).toEqual([{ id: "a.test.js > a", name: "a", file: "a.test.js", status: "passed" }]);
+    });
+  });
+});
+
+describe("in bubblewrap", () => {
+  const bench = checkBench();
+  const open = (files, browser, rest) =>
+    bench.check(files, { browser: { page: "index.html", waitSeconds: 0.1, ...browser }, ...rest });
+  judgesTheTrackers(bench);
+
+  test("every kind of fault is named, and text that is hidden or faked is missing", async () => {
+    const page = `<p hidden>Hidden</p><img src="gone.png"><img src="known.png">
+      <script>console.error("logged", 1); console.warn("only a warning"); Promise.reject(new Error("rejected")); new Worker("worker.js");
+      fetch("https://outside.test/data").catch(() => {});
+      Object.defineProperty(HTMLElement.prototype, "innerText", { get: () => "Faked" }); alert("hello"); missing();</script>`;
+    const browser = { expectText: ["Hidden", "Faked"], ignore: ["known.png"], waitSeconds: 1 };
+    const { output, passed } = await open(
+      { "index.html": page, "worker.js": "throw new Error('in a worker')" },
+      browser,
+    );
+    expect(passed).toBe(false);
+    for (const expected of [
+      "Console error: logged 1 (index.html:2)",
+      "Uncaught exception: ReferenceError: missing is not defined",
+      "Uncaught exception: Error: rejected",
+      "Error: in a worker",
+      "Failed request: gone.png (404)",
+      /Failed request: https:\/\/outside.test\/data .*needs a stub/,
+      'Missing text: "Hidden"',
+      'Missing text: "Faked"',
+    ]) {
+      expect(output).toMatch(expected);
+    }
+    expect(output).not.toMatch(/warning|known.png|favicon/);
+  });
+
+  test("a built page finds its assets, and may show its text late, in capitals or in a web component", async () => {
+    const files = {
+      "src/index.html":
+        '<h1 style="text-transform: uppercase">Shop</h1><p></p><script type="module" src="/assets/app.js"></script>',
+      "src/assets/app.js": `document.createElement("canvas").getContext("webgl").clear(0);
+        const { status } = await fetch("https://api.test/me", { method: "PUT", headers: { "x-key": "1" } });
+        setTimeout(() => { document.querySelector("p").attachShadow({ mode: "open" }).innerHTML = "<b>Got " + status + location.hash + "</b>"; }, 500);`,
+    };
+    const browser = {
+      page: "dist#cart",
+      start: "cp -r src dist",
+      expectText: ["Shop", "Got 401#cart"],
+      stubs: { "https://api.test/me": { status: 401 } },
+    };
+    expect((await open(files, browser)).output).toBe("dist#cart loaded with no errors.\n");
+  });
+
+  test("a server is started, waited for and ended", async () => {
+    const server =
+      'setTimeout(() => require("http").createServer((_, out) => out.end("<p>Served</p>")).listen(4100), 300)';
+    const run = await open(
+      { "server.js": server },
+      { page: "http://localhost:4100/", start: "node server.js", expectText: ["Served"] },
+    );
+    expect(run).toMatchObject({
+      passed: true,
+      command: "open http://localhost:4100/ in a browser, after: node server.js",
+    });
+    expect((await bench.run("pgrep -l 'node|chromium' -r R,S,D; ls -d /tmp/*chromium* 2>/dev/null")).output).toBe("");
+  });
+
+  test.each([
+    [{}, "There is no page at index.html."],
+    [
+      { page: "http://localhost:4100/", start: "echo no port; exit 3" },
+      "ended with 3. The command's last output:\nno port",
+    ],
+  ])("%j fails with its cause", async (browser, cause) => {
+    expect(await open({}, browser)).toMatchObject({
+      passed: false,
+      exitCode: 1,
+      output: expect.stringContaining(cause),
+    });
+  });
+
+  test("a server that never answers runs out of time", async () => {
+    const run = await open({}, { page: "http://localhost:4100/", start: "sleep 999" }, { timeoutMinutes: 0.005 });
+    expect(run).toMatchObject({ passed: false, timedOut: true, output: expect.stringContaining("for the server") });
+  });
+});
+
+test.each([
+  ["https://a.test/x", "https://a.test/x?q=1", true],
+  ["https://a.test", "https://a.test/", true],
+  ["https://a.test/x", "https://a.test/xy", false],
+  ["https://a.test/x", "https://aXtest/x", false],
+  ["https://a.test/x?q=2", "https://a.test/x?q=1", false],
+  ["https://*.a.test/*.png", "https://tile.a.test/1/2.png", true],
+  ["/api/*", "http://localhost:3000/api/users", true],
+])("the stub %s fits %s: %s", (pattern, url, fits) => {
+  expect(stubFor({ [pattern]: {} }, url) !== undefined).toBe(fits);
+});
+
+test.each([
+  [{ browser: { page: "a.html", expectTxt: ["a"] } }, 'did you mean "expectText"'],
+  [{ browser: { page: "localhost:3000" } }, "such as http://localhost:3000/"],
+  [{ browser: { page: "../a.html" } }, "must be a file in the repository"],
+  [{ browser: { page: "a.html", stubs: { "/a": { body: "", json: 1 } } } }, "only one of"],
+  [{ run: "a", reprot: "a.xml" }, 'did you mean "report"'],
+  [{ run: "a", files: { "../a": "" } }, "inside the repository"],
+  [{}, "run: is required"],
+])("the check %j is refused", (check, message) => {
+  expect(() => parseInput(Check, { name: "a", ...check })).toThrow(message);
+});
