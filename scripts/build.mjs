@@ -6,15 +6,18 @@ rmSync("dist", { recursive: true, force: true });
 // `npm run check` does the type checking.
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });
 buildSync({
-  entryPoints: ["src/sandbox/guest/main.ts"],
-  outfile: "dist/guest.cjs",
+  entryPoints: { guest: "src/sandbox/guest/main.ts", browser: "src/gate/browser/driver/main.ts" },
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
   bundle: true,
   platform: "node",
   target: "node20",
 });
 // These run in the project's own Node and Python, which may be old.
 buildSync({
-  entryPoints: ["node.ts", "wrap.ts", "shim.sh", "sitecustomize.py"].map((name) => `src/gate/reports/probes/${name}`),
+  entryPoints: ["node.ts", "wrap.ts", "shim.sh", "sitecustomize.py", "probe.py"].map(
+    (name) => `src/gate/reports/probes/${name}`,
+  ),
   outdir: "dist/probes",
   outExtension: { ".js": ".cjs" },
   loader: { ".sh": "copy", ".py": "copy" },

@@ -20,6 +20,7 @@ const NEEDS = [
         { name: "redis", "apt-get": "redis-server", isMet: () => has("redis-server") },
         { name: "git-lfs", isMet: () => has("git-lfs") },
         { name: "curl", isMet: () => has("curl") },
+        { name: "chromium", isMet: () => has("chromium") || has("chromium-browser") },
         { name: "make", isMet: () => has("make") },
         { name: "procps", dnf: "procps-ng", pacman: "procps-ng", isMet: () => has("pkill") },
       ]

@@ -37,6 +37,20 @@ make_image() {
   rm -rf "$root"
 }
 
+# The engine has no network to build with, so the Dockerfile's own command runs in a chroot.
+make_browser_image() {
+  docker image inspect "$image-browser" >/dev/null 2>&1 && return
+  local root=$dir/browser-rootfs container
+  rm -rf "$root" && mkdir "$root"
+  container=$(docker create "$image" true)
+  docker export "$container" | tar -C "$root" -x
+  docker rm "$container"
+  cp -L /etc/resolv.conf /etc/hosts "$root/etc/"
+  chroot "$root" sh -c "$(sed -n '/^RUN /,$ { s/^RUN //; p }' "$(dirname "$0")/../docker/browser.Dockerfile")" >"$dir/browser.log" 2>&1
+  tar -C "$root" -c . | docker import - "$image-browser"
+  rm -rf "$root"
+}
+
 up() {
   mkdir -p "$dir"
   if ! command -v dockerd debootstrap ip | wc -l | grep -qx 3; then
@@ -46,6 +60,7 @@ up() {
   [ -x "$dir/gitea/bin/gitea" ] || micromamba create -y -q -p "$dir/gitea" -c conda-forge gitea
   start_engine
   make_image
+  make_browser_image
 }
 
 case ${1:-} in

@@ -11,6 +11,7 @@ import { automationRoutes } from "./routes/automations.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { jobRoutes } from "./routes/jobs.ts";
+import { screenshotRoutes } from "./routes/screenshots.ts";
 
 export async function createApi(services: ApiServices): Promise<Api> {
   const api = Fastify({
@@ -51,6 +52,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
   jobRoutes(api, services);
   eventRoutes(api, services);
   automationRoutes(api, services);
+  screenshotRoutes(api, services);
   return api;
 }
 

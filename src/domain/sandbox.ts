@@ -11,6 +11,9 @@ export type SandboxMode = z.infer<typeof SandboxMode>;
 
 export const ImageName = text(300).regex(/^[a-z0-9][\w./:@-]*$/i, "is not an image name");
 
+/** The default image with Chromium added. Like that one, it is built and not pulled. */
+export const BROWSER_IMAGE = "pullwright-browser";
+
 const HostPattern = text(260)
   .toLowerCase()
   .regex(

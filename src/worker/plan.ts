@@ -1,10 +1,12 @@
 import type { Base } from "../domain/change.ts";
+import { commandOf } from "../domain/check.ts";
 import { InputError } from "../domain/errors.ts";
 import { type EventLog, lastEvent } from "../domain/events.ts";
 import type { Check } from "../domain/gate.ts";
 import { type JobRequest, REPO_FILE, RepoFile } from "../domain/job.ts";
 import { parseYaml } from "../domain/parse-yaml.ts";
 import { locateRepo, type Repo } from "../domain/repo.ts";
+import { BROWSER_IMAGE } from "../domain/sandbox.ts";
 import { type JobSettings, resolveSettings } from "../domain/settings.ts";
 import { checksOf } from "../gate/checks.ts";
 import { loadCommit } from "../store/commits.ts";
@@ -55,7 +57,7 @@ export async function planJob(attempt: Attempt): Promise<Plan> {
   if (branch === base.branch)
     throw new InputError(`branch: "${branch}" is the base, which is never pushed to. Name another.`);
 
-  const commands = checks.map(({ name, run }) => ({ name, command: run }));
+  const commands = checks.map((check) => ({ name: check.name, command: commandOf(check) }));
   void log.append({
     type: "job.planned",
     data: { base, branch, setup: project.setup?.install ?? null, checks: commands },
@@ -80,9 +82,10 @@ export async function planOn(
 
 export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<Plan, "branch">): Workspace {
   const { backend, snapshots, config, env } = services;
+  const browserImage = plan.checks.some((check) => "browser" in check) && BROWSER_IMAGE;
   return new Workspace({
     ...{ ...plan, backend, snapshots, log, signal },
-    defaultImage: (backend.kind === "docker" && env.PULLWRIGHT_IMAGE) || undefined,
+    defaultImage: (backend.kind === "docker" && (env.PULLWRIGHT_IMAGE || browserImage)) || undefined,
     owner: { jobId: job.id, attempt: job.attempt },
     remoteFor: (url) => remoteOf(locateRepo(url, config.forges), services),
   });

@@ -15,7 +15,7 @@ const ETC_PATHS = [
 ];
 const PROGRAMS = [
   ...["node", "npm", "pnpm", "yarn", "python3", "python", "uv", "poetry", "go", "cargo", "rustc"],
-  ...["java", "mvn", "gradle", "make", "cc", "git", "rg"],
+  ...["java", "mvn", "gradle", "make", "cc", "git", "rg", "chromium"],
 ];
 /** Where a toolchain's folder can hold a registry's credentials. */
 const CREDENTIAL_FILES = ["etc/npmrc", "etc/pip.conf", "pip.conf", "conf/settings.xml", ".condarc", "condarc"];

@@ -2,12 +2,13 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type Docker from "dockerode";
 import { JobFailure, messageOf } from "../../domain/errors.ts";
+import { BROWSER_IMAGE } from "../../domain/sandbox.ts";
 import { oneLine } from "../../domain/text.ts";
 import type { Image } from "../backend.ts";
 import { archiveOf } from "./archive.ts";
 import { followProgress, ifMissing, pullIfMissing } from "./engine.ts";
 
-const DOCKERFILE = new URL("../../../docker/sandbox.Dockerfile", import.meta.url);
+const DOCKERFILES = new URL("../../../docker/", import.meta.url);
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
 export async function resolveImage(
@@ -17,7 +18,9 @@ export async function resolveImage(
   signal: AbortSignal,
 ): Promise<Image> {
   try {
-    const tag = name ?? (await buildDefault(docker, baseImage, onProgress, signal));
+    const isOwn = name === undefined || name === BROWSER_IMAGE;
+    let tag = isOwn ? await build(docker, "sandbox", baseImage, onProgress, signal) : name;
+    if (name === BROWSER_IMAGE) tag = await build(docker, "browser", tag, onProgress, signal);
     const { Id, Config } = await pullIfMissing(docker, tag, onProgress, signal);
     const env = Object.fromEntries((Config?.Env ?? []).map((pair) => pair.split(/=(.*)/s, 2)));
     return { name: tag, id: Id, env };
@@ -31,16 +34,17 @@ export async function resolveImage(
   }
 }
 
-async function buildDefault(
+async function build(
   docker: Docker,
+  kind: "sandbox" | "browser",
   baseImage: string,
   onProgress: (line: string) => void,
   abortSignal: AbortSignal,
 ): Promise<string> {
-  const content = await readFile(DOCKERFILE);
-  const tag = `pullwright-sandbox:${createHash("sha256").update(content).update(baseImage).digest("hex").slice(0, 12)}`;
+  const content = await readFile(new URL(`${kind}.Dockerfile`, DOCKERFILES));
+  const tag = `pullwright-${kind}:${createHash("sha256").update(content).update(baseImage).digest("hex").slice(0, 12)}`;
   if (await docker.getImage(tag).inspect().catch(ifMissing)) return tag;
-  onProgress("Building the default sandbox image. This happens once and takes a few minutes.");
+  onProgress(`Building the default ${kind} image. This happens once and takes a few minutes.`);
   const proxies = PROXY_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
   const buildargs = { BASE_IMAGE: baseImage, ...Object.fromEntries(proxies) };
   // The host's network, so that a proxy on its loopback and an engine with no bridge both work.
