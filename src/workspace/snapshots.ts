@@ -1,10 +1,16 @@
-import { link, mkdir, readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { link, mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import type { SandboxBackend } from "../sandbox/backend.ts";
 
+const DAY_MS = 24 * 3600_000;
 /** Dependencies that no lockfile pins move on, and a warm job must not drift far from a cold one. */
-const MAX_AGE_MS = 3 * 24 * 3600_000;
+const MAX_AGE_MS = 3 * DAY_MS;
+/** A snapshot with no record here may be another home's. After this long, any job that began on it is over. */
+const ORPHAN_MS = MAX_AGE_MS + 8 * DAY_MS;
+/** A user's mark is renewed while it lives, so an old one is a dead worker's. */
+const MARK = { renewMs: 60_000, staleMs: 15 * 60_000 };
 
 const Snapshot = z.object({
   id: z.string(),
@@ -22,13 +28,18 @@ export interface SnapshotLease {
   release(): Promise<void>;
 }
 
-/** The finished setups on this machine. A file for each key describes one, and its time is that of the last use. */
+type Build = () => Promise<Omit<Snapshot, "createdAt">>;
+
+/**
+ * The finished setups on this machine. A file for each key describes one, and its time is that of the last use.
+ * Each user leaves a mark beside it, because several workers may share the folder.
+ */
 export class Snapshots {
   readonly #folder: string;
   readonly #backend: SandboxBackend;
   readonly #maxBytes: number;
-  readonly #users = new Map<string, number>();
-  readonly #building = new Map<string, Promise<unknown>>();
+  /** By key, the last of the tasks that take turns on it. */
+  readonly #turns = new Map<string, Promise<unknown>>();
 
   constructor(folder: string, backend: SandboxBackend, maxBytes: number) {
     this.#folder = join(folder, backend.kind);
@@ -37,46 +48,68 @@ export class Snapshots {
   }
 
   /** Jobs that want one key at the same time build it once. */
-  async acquire(key: string, build: () => Promise<Omit<Snapshot, "createdAt">>): Promise<SnapshotLease> {
-    while (this.#building.has(key)) await this.#building.get(key);
-    const isShared = this.#users.has(key);
-    this.#users.set(key, (this.#users.get(key) ?? 0) + 1);
-    const release = async (): Promise<void> => {
-      const users = (this.#users.get(key) ?? 1) - 1;
-      if (users > 0) this.#users.set(key, users);
-      else this.#users.delete(key);
-      await this.#evict();
-    };
-    const finding = this.#findOrBuild(key, isShared, build);
-    const settled = finding.catch(() => {}).then(() => this.#building.delete(key));
-    this.#building.set(key, settled);
-    try {
-      return { snapshot: await finding, release };
-    } catch (error) {
-      await release();
-      throw error;
+  acquire(key: string, build: Build): Promise<SnapshotLease> {
+    return this.#inTurn(key, async () => {
+      await mkdir(this.#folder, { recursive: true, mode: 0o700 });
+      const known = await this.#read(key);
+      if (known && isExpired(known)) await this.#removeUnlessUsed(key);
+      const mark = join(this.#folder, `${key}.user-${randomUUID()}`);
+      await writeFile(mark, "");
+      const timer = setInterval(() => touch(mark), MARK.renewMs).unref();
+      const unmark = (): Promise<void> => {
+        clearInterval(timer);
+        return rm(mark, { force: true });
+      };
+      try {
+        return { snapshot: await this.#findOrBuild(key, build), release: () => unmark().then(() => this.#evict()) };
+      } catch (error) {
+        await unmark();
+        throw error;
+      }
+    });
+  }
+
+  /** Removes what has expired, and what killed workers have left. */
+  async prune(): Promise<void> {
+    await this.#evict();
+    const recorded = new Set<string | undefined>();
+    for (const name of await this.#names()) {
+      if (!name.includes(".")) recorded.add((await this.#read(name))?.id);
+      else if ((await this.#ageOf(name)) > DAY_MS) await rm(join(this.#folder, name), { force: true });
+    }
+    for (const { id, createdAt } of (await this.#backend.inventory()).snapshots) {
+      if (!recorded.has(id) && Date.now() - createdAt > ORPHAN_MS)
+        await this.#backend.removeSnapshot(id).catch(() => {});
     }
   }
 
-  async #findOrBuild(
-    key: string,
-    isShared: boolean,
-    build: () => Promise<Omit<Snapshot, "createdAt">>,
-  ): Promise<Snapshot> {
+  #inTurn<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
+    const result = (this.#turns.get(key) ?? Promise.resolve()).then(task);
+    const turn: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#turns.get(key) === turn && this.#turns.delete(key));
+    this.#turns.set(key, turn);
+    return result;
+  }
+
+  async #findOrBuild(key: string, build: Build): Promise<Snapshot> {
     const file = join(this.#folder, key);
     const known = await this.#read(key);
-    if (known && (isShared || !isExpired(known)) && (await this.#backend.hasSnapshot(known.id))) {
-      await utimes(file, new Date(), new Date());
-      return known;
-    }
-    await this.#remove(key, known);
+    if (known && (await this.#backend.hasSnapshot(known.id))) return touch(file).then(() => known);
+    await rm(file, { force: true });
+
     const snapshot = { ...(await build()), createdAt: Date.now() };
-    const draft = `${file}.${process.pid}`;
-    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    await writeFile(draft, JSON.stringify(snapshot));
-    // A link fails if another worker on this machine has finished first, and then its snapshot serves both.
-    await link(draft, file).catch(() => {});
-    await rm(draft);
+    const draft = `${file}.draft-${randomUUID()}`;
+    try {
+      await writeFile(draft, JSON.stringify(snapshot));
+      // A link fails if another worker on this machine has finished first, and then its snapshot serves both.
+      await link(draft, file).catch(() => {});
+    } catch (error) {
+      await this.#backend.removeSnapshot(snapshot.id);
+      throw error;
+    } finally {
+      await rm(draft, { force: true });
+    }
     const winner = (await this.#read(key)) ?? snapshot;
     if (winner.id !== snapshot.id) await this.#backend.removeSnapshot(snapshot.id);
     return winner;
@@ -84,38 +117,53 @@ export class Snapshots {
 
   /** Removes the least recently used until the rest fit. */
   async #evict(): Promise<void> {
-    const keys = (await readdir(this.#folder).catch(() => [])).filter((name) => !name.includes("."));
+    const keys = (await this.#names()).filter((name) => !name.includes("."));
     const entries = await Promise.all(
-      keys.map(async (key) => {
-        const usedAt = (await stat(join(this.#folder, key)).catch(() => undefined))?.mtimeMs ?? 0;
-        return { key, usedAt, snapshot: await this.#read(key) };
-      }),
+      keys.map(async (key) => ({ key, idleMs: await this.#ageOf(key), snapshot: await this.#read(key) })),
     );
     let bytes = entries.reduce((sum, { snapshot }) => sum + (snapshot?.bytes ?? 0), 0);
-    for (const { key, snapshot } of entries.sort((a, b) => a.usedAt - b.usedAt)) {
-      if (!snapshot || this.#users.has(key) || (bytes <= this.#maxBytes && !isExpired(snapshot))) continue;
-      const removal = this.#remove(key, snapshot).catch(() => {});
-      this.#building.set(
-        key,
-        removal.then(() => this.#building.delete(key)),
-      );
-      await removal;
-      bytes -= snapshot.bytes;
+    for (const { key, snapshot } of entries.sort((a, b) => b.idleMs - a.idleMs)) {
+      if (!snapshot || this.#turns.has(key) || (bytes <= this.#maxBytes && !isExpired(snapshot))) continue;
+      if (await this.#inTurn(key, () => this.#removeUnlessUsed(key)).catch(() => false)) bytes -= snapshot.bytes;
     }
   }
 
-  async #remove(key: string, snapshot: Snapshot | undefined): Promise<void> {
+  async #removeUnlessUsed(key: string): Promise<boolean> {
+    if (await this.#isUsed(key)) return false;
     // The record goes first, so that a half-removed snapshot is never used.
-    await rm(join(this.#folder, key), { force: true });
-    if (snapshot) await this.#backend.removeSnapshot(snapshot.id);
+    const [file, aside] = [join(this.#folder, key), `${key}.old-${randomUUID()}`];
+    if (await rename(file, join(this.#folder, aside)).catch(() => "gone")) return false;
+    // Another worker may have marked it and read the record in the meantime.
+    const [isUsed, snapshot] = [await this.#isUsed(key), await this.#read(aside)];
+    if (isUsed) await link(join(this.#folder, aside), file).catch(() => {});
+    await rm(join(this.#folder, aside), { force: true });
+    if (!isUsed && snapshot) await this.#backend.removeSnapshot(snapshot.id);
+    return !isUsed;
+  }
+
+  async #isUsed(key: string): Promise<boolean> {
+    const marks = (await this.#names()).filter((name) => name.startsWith(`${key}.user-`));
+    return (await Promise.all(marks.map((mark) => this.#ageOf(mark)))).some((ageMs) => ageMs < MARK.staleMs);
+  }
+
+  #names(): Promise<string[]> {
+    return readdir(this.#folder).catch(() => []);
+  }
+
+  async #ageOf(name: string): Promise<number> {
+    return Date.now() - ((await stat(join(this.#folder, name)).catch(() => undefined))?.mtimeMs ?? 0);
   }
 
   /** A record that is absent or damaged only costs a new setup. */
-  #read(key: string): Promise<Snapshot | undefined> {
-    return readFile(join(this.#folder, key), "utf8")
+  #read(name: string): Promise<Snapshot | undefined> {
+    return readFile(join(this.#folder, name), "utf8")
       .then((text) => Snapshot.parse(JSON.parse(text)))
       .catch(() => undefined);
   }
+}
+
+function touch(file: string): Promise<void> {
+  return utimes(file, new Date(), new Date()).catch(() => {});
 }
 
 function isExpired(snapshot: Snapshot): boolean {

@@ -1,24 +1,19 @@
 import { z } from "zod";
-import { messageOf } from "../../domain/errors.ts";
+import { Readiness, readiness } from "../../queue/readiness.ts";
 import type { Api, ApiServices } from "../context.ts";
-import { sendProblem } from "../problems.ts";
 
 const Ok = z.object({ status: z.literal("ok") });
 
 export function healthRoutes(api: Api, { queue }: ApiServices): void {
-  const open = (summary: string) => ({
-    config: { isPublic: true },
-    schema: { summary, security: [], response: { 200: Ok } },
+  const config = { isPublic: true, rateLimit: false as const };
+  const open = <Answer>(summary: string, answer: Answer) => ({
+    config,
+    schema: { summary, security: [], response: { 200: answer } },
   });
 
-  api.get("/healthz", open("Whether the process is up"), () => ({ status: "ok" as const }));
+  api.get("/healthz", open("Whether the process is up", Ok), () => ({ status: "ok" as const }));
 
-  api.get("/readyz", open("Whether jobs can be accepted"), async (_request, reply) => {
-    await queue.db.query("SELECT 1").then(
-      () => reply.send({ status: "ok" }),
-      (error) => sendProblem(reply, 503, `Postgres does not answer: ${messageOf(error)}`),
-    );
-  });
+  api.get("/readyz", open("Whether jobs can be accepted; a 503 says why not", Readiness), () => readiness(queue));
 
   api.get("/openapi.json", { config: { isPublic: true }, schema: { hide: true } }, () => api.swagger());
 }

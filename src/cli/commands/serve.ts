@@ -6,16 +6,17 @@ import { integer } from "../options.ts";
 import type { Ownership } from "../ownership.ts";
 import type { Role, ServiceOptions } from "../service/start.ts";
 
+/** Docker kills a container ten seconds after it has asked it to stop. */
+const STOP_MS = 9000;
+
 type Flags = Pick<ServiceOptions, "host" | "port" | "concurrency">;
 
 export function addServeCommand(program: Command): void {
   const add = (name: string, description: string, ...roles: Role[]): void => {
     const command = program.command(name).description(description);
-    if (roles.includes("api")) {
-      command
-        .option("--host <address>", "the address to listen on", "127.0.0.1")
-        .option("--port <number>", "the port to listen on", integer(0, 65_535), 3900);
-    }
+    command.option("--host <address>", "the address to listen on", "127.0.0.1");
+    if (roles.includes("api")) command.option("--port <number>", "the port to listen on", integer(0, 65_535), 3900);
+    else command.option("--port <number>", "a port for /healthz and /readyz (default: none)", integer(1, 65_535));
     if (roles.includes("worker"))
       command.option("--concurrency <number>", "jobs to run at once (default: the config's)", integer(1, 1000));
     command.action((flags: Flags) => serve(roles, flags));
@@ -40,6 +41,10 @@ async function serve(roles: Role[], flags: Flags): Promise<void> {
     ownership?.announce({ url: service.url, token: service.token, isCommand: false });
     await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
     service.logger.info("Stopping");
+    setTimeout(() => {
+      service.logger.error("Could not stop in good order. Other workers take the jobs when their leases end");
+      process.exit(1);
+    }, STOP_MS).unref();
     await service.stop();
   } finally {
     await ownership?.release();
