@@ -7,7 +7,9 @@ import { MAX_REQUEST_BYTES } from "../domain/size-limits.ts";
 import { requireToken } from "./auth.ts";
 import type { Api, ApiServices } from "./context.ts";
 import { handleError, sendProblem } from "./problems.ts";
+import { limitRate } from "./rate-limit.ts";
 import { automationRoutes } from "./routes/automations.ts";
+import { backupRoutes } from "./routes/backup.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { jobRoutes } from "./routes/jobs.ts";
@@ -38,6 +40,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
     sendProblem(reply, 404, "There is no such route. /openapi.json lists them."),
   );
   requireToken(api, services.adminToken);
+  await limitRate(api, services);
 
   await api.register(swagger, {
     openapi: {
@@ -49,6 +52,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
     transform: jsonSchemaTransform,
   });
   healthRoutes(api, services);
+  backupRoutes(api, services);
   jobRoutes(api, services);
   eventRoutes(api, services);
   automationRoutes(api, services);

@@ -6,6 +6,7 @@ import { addDemoCommand } from "./commands/demo.ts";
 import { addJobsCommands } from "./commands/jobs.ts";
 import { addRunCommand } from "./commands/run.ts";
 import { addServeCommand } from "./commands/serve.ts";
+import { addStoreCommands } from "./commands/store.ts";
 import { EXIT, reportError } from "./exit.ts";
 import { VERSION } from "./version.ts";
 
@@ -18,6 +19,7 @@ const program = new Command("pullwright")
 addRunCommand(program);
 addCheckCommand(program);
 addServeCommand(program);
+addStoreCommands(program);
 addJobsCommands(program);
 addAutomationsCommands(program);
 addDemoCommand(program);

@@ -11,7 +11,7 @@ export interface Image {
 }
 
 export interface BoxSpec {
-  /** Who the box is for, so that a dead worker's boxes can be told from a live one's. */
+  /** Who the box is for, so that a dead worker's boxes can be told from a live one's. Attempt 0 holds no lease. */
   owner: { jobId: string; attempt: number };
   image: Image;
   /** The snapshot to start from, instead of an empty workspace and home. */
@@ -34,6 +34,13 @@ export interface Box {
   destroy(): Promise<void>;
 }
 
+/** What lies on this machine or engine, whichever worker made it. */
+export interface Inventory {
+  /** One that `isAbandoned` is in nobody's use, whatever became of its job. */
+  boxes: { owner: BoxSpec["owner"]; isAbandoned: boolean; remove(): Promise<void> }[];
+  snapshots: { id: string; createdAt: number }[];
+}
+
 /** A backend does one thing: it runs the guest in isolation. */
 export interface SandboxBackend {
   kind: SandboxKind;
@@ -41,6 +48,7 @@ export interface SandboxBackend {
   image(name: string | undefined, onProgress: (line: string) => void, signal: AbortSignal): Promise<Image>;
   /** `command` makes the box's first process from the paths at which Node and the guest lie in it. */
   start(spec: BoxSpec, command: (node: string, guest: string) => string[]): Promise<Box>;
+  inventory(): Promise<Inventory>;
   hasSnapshot(snapshot: string): Promise<boolean>;
   removeSnapshot(snapshot: string): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rename, rm, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import lockfile from "proper-lockfile";
 import type { Base } from "../domain/change.ts";
@@ -52,6 +52,8 @@ export class Mirror {
 
   /** Makes sure of a commit. It comes by way of its branch, or of all branches, and else by its id. */
   async fetchCommit(commit: string, branch = "*"): Promise<void> {
+    // Tells housekeeping that the mirror is in use.
+    await utimes(this.folder, new Date(), new Date()).catch(() => {});
     if (await this.has(commit)) return;
     await this.#create(commit.length === 64 ? "sha256" : "sha1");
     const release = await lockfile.lock(this.folder, { retries: LOCK_RETRIES, onCompromised: () => {} });

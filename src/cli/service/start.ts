@@ -11,12 +11,14 @@ import type { SandboxBackend } from "../../sandbox/backend.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
 import type { Database } from "../../store/database.ts";
 import { Notifications } from "../../store/notifications.ts";
+import { removeOldTrajectories } from "../../store/retention.ts";
 import { adminToken, createHome, knownToken } from "../home.ts";
 import { VERSION } from "../version.ts";
 import { checkRunnable } from "./admission.ts";
 import { Closers } from "./closers.ts";
 import { CONFIG_POLL_MS, configStamp, LiveConfig } from "./live-config.ts";
 import { loadConfig, redactorFor } from "./load-config.ts";
+import { serveProbe } from "./probe.ts";
 import { repeat } from "./repeat.ts";
 import { openStorage, type StorageUrls } from "./storage.ts";
 
@@ -105,6 +107,7 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
   const url = roles.includes("api") ? await playApi(core, token, options) : "";
   if (roles.includes("scheduler")) await playScheduler(core);
   if (backend && !(backend instanceof Error)) await playWorker(core, backend, url, options);
+  if (!url && options.port !== undefined) await serveProbe(queue, { host: options.host, port: options.port }, closers);
   return { url, token, logger };
 }
 
@@ -120,13 +123,17 @@ async function playApi(core: Core, token: string, { host, port }: ServiceOptions
 /** Chores on the shared store. Several schedulers may run, so each chore must be safe beside itself. */
 async function playScheduler(core: Core): Promise<void> {
   (await import("../../scheduler/start.ts")).startScheduler({ ...core, env: process.env });
+  core.every("retention", 10 * 60_000, (signal) =>
+    removeOldTrajectories(core.db, core.config.retention.trajectoryDays, signal),
+  );
   core.logger.info("The scheduler is ready");
 }
 
 async function playWorker(core: Core, backend: SandboxBackend, url: string, options: ServiceOptions): Promise<void> {
   const { home, config, closers, logger } = core;
-  const [{ startWorker }, { Snapshots }] = await Promise.all([
+  const [{ startWorker }, { sweepLeftovers, sweepSandboxes }, { Snapshots }] = await Promise.all([
     import("../../worker/worker.ts"),
+    import("../../worker/housekeeping.ts"),
     import("../../workspace/snapshots.ts"),
   ]);
   const services = {
@@ -137,6 +144,8 @@ async function playWorker(core: Core, backend: SandboxBackend, url: string, opti
     publicUrl: config.publicUrl ?? ((!options.isCommand && url) || undefined),
   };
   closers.add(startWorker(services, options.concurrency), (worker) => worker.stop());
+  core.every("sandboxes", config.worker.leaseSeconds * 1000, () => sweepSandboxes(services));
+  core.every("leftovers", 10 * 60_000, () => sweepLeftovers(services));
   logger.info("The worker is ready");
 }
 

@@ -8,10 +8,11 @@ import { text } from "node:stream/consumers";
 import { JobFailure } from "../../domain/errors.ts";
 import { SANDBOX_DEFAULTS, type SandboxMode } from "../../domain/sandbox.ts";
 import { MB } from "../../domain/size-limits.ts";
-import type { Box, BoxSpec, Image, SandboxBackend } from "../backend.ts";
+import type { Box, BoxSpec, Image, Inventory, SandboxBackend } from "../backend.ts";
 import { AGENT_ID, GROUP_ENTRY, GUEST_BUNDLE, GUEST_FOLDER, HOME, PASSWD_ENTRY, WORKSPACE } from "../layout.ts";
 import { createCgroup } from "./cgroup.ts";
 import { type HostImage, hostImage } from "./host-image.ts";
+import { bubblewrapInventory } from "./inventory.ts";
 import { keepLayers, mountLayers, removeTree, sizeOf } from "./layers.ts";
 import { kill, watch } from "./watchdog.ts";
 
@@ -118,6 +119,10 @@ export class BubblewrapBackend implements SandboxBackend {
       },
       destroy: () => stop().then(cleanUp),
     };
+  }
+
+  inventory(): Promise<Inventory> {
+    return bubblewrapInventory(this.#home);
   }
 
   async hasSnapshot(snapshot: string): Promise<boolean> {

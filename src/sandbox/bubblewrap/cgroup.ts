@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Resources } from "../../domain/sandbox.ts";
+import { type Resources, SANDBOX_DEFAULTS } from "../../domain/sandbox.ts";
 import { MB } from "../../domain/size-limits.ts";
 
 const ROOT = "/sys/fs/cgroup";
@@ -24,9 +24,7 @@ interface Group {
 /** Rejects where this process may make no cgroup. */
 export async function createCgroup(name: string, resources: Resources): Promise<Cgroup> {
   const groups = await planGroups(name, resources);
-  const remove = async (): Promise<void> => {
-    await Promise.allSettled(groups.map(({ folder }) => rmdir(folder)));
-  };
+  const remove = (): Promise<void> => removeCgroup(name);
   try {
     for (const { folder, limits } of groups) {
       await mkdir(folder);
@@ -40,6 +38,10 @@ export async function createCgroup(name: string, resources: Resources): Promise<
     throw error;
   }
   return { joinFiles: groups.map(({ folder, joinFile }) => join(folder, joinFile)), remove };
+}
+
+export async function removeCgroup(name: string): Promise<void> {
+  await Promise.allSettled((await planGroups(name, SANDBOX_DEFAULTS)).map(({ folder }) => rmdir(folder)));
 }
 
 async function planGroups(name: string, { memoryMb, cpus, processes }: Resources): Promise<Group[]> {

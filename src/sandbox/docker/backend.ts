@@ -4,12 +4,13 @@ import Docker from "dockerode";
 import pTimeout from "p-timeout";
 import type { SandboxConfig } from "../../domain/sandbox.ts";
 import { MB } from "../../domain/size-limits.ts";
-import type { Box, BoxSpec, Image, SandboxBackend } from "../backend.ts";
+import type { Box, BoxSpec, Image, Inventory, SandboxBackend } from "../backend.ts";
 import { AGENT_ID, GROUP_ENTRY, GUEST_FOLDER, HOME, PASSWD_ENTRY, WORKSPACE } from "../layout.ts";
 import { archiveOf, firstFileOf } from "./archive.ts";
 import { ifMissing } from "./engine.ts";
 import { guestVolume } from "./guest-volume.ts";
 import { resolveImage } from "./images.ts";
+import { dockerInventory } from "./inventory.ts";
 
 /** What a package manager needs to run as root. */
 const ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"];
@@ -81,6 +82,10 @@ export class DockerBackend implements SandboxBackend {
       },
       destroy,
     };
+  }
+
+  inventory(): Promise<Inventory> {
+    return dockerInventory(this.#docker);
   }
 
   async hasSnapshot(snapshot: string): Promise<boolean> {
