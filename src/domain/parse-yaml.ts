@@ -2,22 +2,29 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } fr
 import type { z } from "zod";
 import { InputError, messageOf } from "./errors.ts";
 import { parseInput } from "./parse.ts";
+import { oneLine } from "./text.ts";
 
 /** Parses a YAML file against a schema. Every error names the file and the line. */
 export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string, file: string): z.output<Schema> {
   if (text.includes("\0")) throw new InputError(`${file} is not UTF-8 text. Save it as UTF-8.`);
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/^\uFEFF/, ""), { lineCounter, prettyErrors: false, merge: true });
+  const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line || 1}: `;
   const [error] = document.errors;
-  if (error) throw new InputError(`${at(error.pos[0])}${error.message}`);
+  if (error) {
+    const line = source.split("\n")[lineCounter.linePos(error.pos[0]).line - 1] ?? "";
+    throw new InputError(
+      `${at(error.pos[0])}${error.message}, in "${oneLine(line.replaceAll("\u00A0", "<no-break space>"), 80)}"`,
+    );
+  }
   return parseInput(schema, toValue(document, file) ?? {}, (path) => at(offsetOf(document, path)));
 }
 
 function toValue(document: Document, file: string): unknown {
   try {
-    // A key with nothing under it, as when its lines are commented out, is the same as no key.
-    return document.toJS({ reviver: (_key, value) => value ?? undefined });
+    // A section whose lines are all commented out is an empty one. Any other key with no value stays an error.
+    return document.toJS({ reviver: (_key, value) => value ?? {} });
   } catch (error) {
     throw new InputError(`${file}: ${messageOf(error)}`);
   }

@@ -28,7 +28,12 @@ export function parseInput<Schema extends z.ZodType>(
   locate: Locate = () => "",
 ): z.output<Schema> {
   const result = schema.safeParse(value, {
-    error: (issue) => (issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined),
+    error: ({ code, input }) => {
+      if (code === "invalid_type" && input === undefined) return "is required";
+      return code === "invalid_type" && input?.constructor === Object && Object.keys(input).length === 0
+        ? "has no value"
+        : undefined;
+    },
   });
   if (result.success) return result.data;
   const problems = result.error.issues.flatMap(innermost).slice(0, MAX_PROBLEMS);

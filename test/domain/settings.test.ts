@@ -50,6 +50,7 @@ describe("a YAML file", () => {
 
   test.each([
     ["CRLF", clean.replaceAll("\n", "\r\n")],
+    ["CR", clean.replaceAll("\n", "\r")],
     ["a byte order mark", `\uFEFF${clean}`],
     ["blank lines and an empty key", `\n\nproviders:\n\n${clean}\n\n`],
   ])("with %s reads like a clean one", (_name, text) => {
@@ -61,6 +62,8 @@ describe("a YAML file", () => {
     ["MODEL: a/b", 'c.yaml:1: unknown key "MODEL"; did you mean "model"?'],
     ["model: a/b\nmodel: c/d", "c.yaml:2: Map keys must be unique"],
     ["defaults:\n\ttest: x", "c.yaml:2: Tabs"],
+    ["defaults:\n  dryRun:\n", "c.yaml:2: defaults.dryRun: has no value"],
+    ["model:\u00A0a/b\nrepos: {}", "<no-break space>"],
     ["defaults:\n  test: true", 'quote a command such as "true"'],
     [
       "providers:\n  a:\n    apiKeyEnv: sk-123",
