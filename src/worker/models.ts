@@ -6,13 +6,16 @@ import { modelList } from "../runtime/model-list.ts";
 import { connectModel } from "../runtime/providers/connect.ts";
 import { type Endpoint, resolveEndpoint } from "../runtime/providers/endpoint.ts";
 import { pricingOf } from "../runtime/providers/pricing.ts";
+import { withCallCap } from "./call-cap.ts";
 import type { Attempt } from "./services.ts";
 
 /** The job's model, or its list as one. Every request is counted against the budgets. */
 export async function connectModels(attempt: Attempt, choice: ModelChoice | undefined): Promise<Model> {
   const { config, env } = attempt.services;
   const endpoints = modelNamesOf(choice).map((name) => resolveEndpoint(name, config, env));
-  const models = await Promise.all(endpoints.map((endpoint) => connectMetered(attempt, endpoint)));
+  const models = await Promise.all(
+    endpoints.map(async (endpoint) => withCallCap(attempt, await connectMetered(attempt, endpoint))),
+  );
   return models.length === 1 ? (models[0] as Model) : modelList(models, attempt.log);
 }
 
