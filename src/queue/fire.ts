@@ -94,6 +94,16 @@ export async function recordFirings(
   return { ids, queued };
 }
 
+/** A change that waits for approval counts too: doing it again would cost money and leave two to review. */
+export function overlapWith(job: Pick<Job, "id" | "status"> | undefined): Refusal | undefined {
+  if (!job) return undefined;
+  const state =
+    job.status === "awaiting_approval"
+      ? "still waits for approval. Approve or reject it"
+      : `is still ${job.status}. If that is usual, run it less often or add workers`;
+  return { outcome: "overlap", reason: `The run before, ${job.id}, ${state}.` };
+}
+
 /** Why the automation is paused for a repository, if it is. */
 export function pauseOf({ name, pausedBy }: NamedAutomation, standing?: Standing): string | undefined {
   const resume = `"pullwright automations resume ${name}"`;

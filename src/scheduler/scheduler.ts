@@ -6,7 +6,7 @@ import { messageOf } from "../domain/errors.ts";
 import { dueTimesOf } from "../domain/schedule.ts";
 import { oneLine } from "../domain/text.ts";
 import { dispatchAll, RepoCatalog, type RepoSource, type Target } from "../queue/fan-out.ts";
-import { type Firing, type Refusal, recordFirings } from "../queue/fire.ts";
+import { type Firing, overlapWith, type Refusal, recordFirings } from "../queue/fire.ts";
 import { announce } from "../queue/notices.ts";
 import type { JobQueue } from "../queue/queue.ts";
 import { openJobsOn } from "../store/automation-jobs.ts";
@@ -129,16 +129,6 @@ function firingAt(
 ): Firing {
   const trigger = { kind: "schedule", by: "schedule", automation, dueAt: iso(due), span } as const;
   return { repo, key: `schedule:${automation}:${key}:${trigger.dueAt}`, trigger, refusal };
-}
-
-/** A change that waits for approval counts too: doing it again would cost money and leave two to review. */
-function overlapWith(job: Pick<Job, "id" | "status"> | undefined): Refusal | undefined {
-  if (!job) return undefined;
-  const state =
-    job.status === "awaiting_approval"
-      ? "still waits for approval. Approve or reject it"
-      : `is still ${job.status}. If that is usual, lengthen the schedule or add workers`;
-  return { outcome: "overlap", reason: `The run before, ${job.id}, ${state}.` };
 }
 
 function iso(instant: number): string {

@@ -48,3 +48,18 @@ export async function openJobsOn(
   );
   return new Map(rows.map((job) => [job.repoKey, job]));
 }
+
+/** The job that set out to push this commit to the branch. */
+export async function publisherOf(
+  db: Queryable,
+  repoKey: string,
+  branch: string,
+  commit: string,
+): Promise<Job | undefined> {
+  const { rows } = await db.query<Job>(
+    `SELECT ${JOB_COLUMNS} FROM pullwright.jobs WHERE id = (
+       SELECT job_id FROM pullwright.publications WHERE repo_key = $1 AND branch = $2 AND commit = $3 LIMIT 1)`,
+    [repoKey, branch, commit],
+  );
+  return rows[0];
+}

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Ending } from "../domain/outcome.ts";
 import { needsAgent } from "../domain/workflow.ts";
 import { budgetSpent } from "../queue/budgets.ts";
+import { publisherOf } from "../store/automation-jobs.ts";
 import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
@@ -9,6 +11,30 @@ import type { Attempt } from "./services.ts";
 export async function needlessWork(attempt: Attempt, plan: Plan): Promise<Ending | undefined> {
   const { services, job, log } = attempt;
   if (hasBegun(log.events)) return undefined;
+  // An "if" may see work that the base does not show, such as a new release, and a retry is a person's wish.
+  const isRoutine =
+    job.trigger.kind === "schedule" && !plan.settings.if && !log.events.some(({ type }) => type === "job.retried");
+  const proposal = isRoutine && (await standingProposal(attempt, plan));
+  if (proposal) {
+    return {
+      outcome: "nothing_to_do",
+      reason: `${proposal} is up to date with ${plan.base.branch}, so no model was called.`,
+    };
+  }
   const reason = needsAgent(plan.settings.steps) && (await budgetSpent(services.queue, job));
   return reason ? { outcome: "budget_spent", reason } : undefined;
+}
+
+/** The open pull request, or with no forge the branch, that already holds this work on this base. */
+async function standingProposal(
+  { services, job }: Attempt,
+  { repo, mirror, branch, base }: Plan,
+): Promise<string | undefined> {
+  const head = await mirror.remoteHead(branch);
+  const earlier = head && (await publisherOf(services.db, job.repoKey, branch, head));
+  if (!earlier || earlier.progress.base?.commit !== base.commit) return undefined;
+  if (!isDeepStrictEqual([earlier.request.task, earlier.request.steps], [job.request.task, job.request.steps]))
+    return undefined;
+  if (!repo.forge) return branch;
+  return (await (await services.forges.get(repo.forge.name)).findOpenPullRequest(repo.forge.path, branch))?.url;
 }
