@@ -4,6 +4,7 @@ import type { JobEvent } from "../domain/events.ts";
 import type { JobRequest, RetryRequest } from "../domain/job.ts";
 import type { JobFilter, Page, Receipt } from "../domain/receipt.ts";
 
+export * from "./automations.ts";
 export type { JobEvent, JobFilter, JobRequest, Page, Receipt, RetryRequest };
 
 const RECONNECT_MS = 500;
