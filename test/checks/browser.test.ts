@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Check } from "../../src/domain/check.ts";
 import { parseInput } from "../../src/domain/parse.ts";
-import { SandboxConfig } from "../../src/domain/sandbox.ts";
+import { BROWSER_IMAGE, SandboxConfig } from "../../src/domain/sandbox.ts";
 import { stubFor } from "../../src/gate/browser/driver/stubs.ts";
 import { DockerBackend } from "../../src/sandbox/docker/backend.ts";
 import { HAS_DOCKER, TEST_IMAGE } from "../support/deployment.ts";
@@ -32,7 +32,8 @@ function judgesTheTrackers(bench) {
 }
 
 describe.skipIf(!HAS_DOCKER)("in Docker", () => {
-  describe("with the browser image", () => judgesTheTrackers(checkBench({ open: docker(`${TEST_IMAGE}-browser`) })));
+  describe("with the browser image", () =>
+    judgesTheTrackers(checkBench({ open: docker(TEST_IMAGE ? `${TEST_IMAGE}-browser` : BROWSER_IMAGE) })));
 
   describe("with an image that has no browser", () => {
     const bench = checkBench({ open: docker(TEST_IMAGE) });

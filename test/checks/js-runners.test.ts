@@ -47,6 +47,10 @@ describe("Mocha", () => {
     expectTests(await bench.check(SUITE, `${BIN}/mocha --parallel --jobs 2 --no-warnings`), RESULTS);
   });
 
+  test("does not reach its end when it bails", async () => {
+    expect(await bench.check(SUITE, `${BIN}/mocha --bail`)).toMatchObject({ endedEarly: true, exitCode: 1 });
+  });
+
   test("has a failed hook as a failed suite", async () => {
     const run = await bench.check(
       { "test/a.js": 'describe("db", () => { before(() => { throw new Error(); }); it("a", () => {}); });' },

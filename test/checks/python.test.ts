@@ -51,6 +51,16 @@ test.each([
   expectCutShort(await bench.check({ "test_a.py": source }, command), "never reached the end");
 });
 
+test.each(["pytest -x", "python3 -m unittest -f"])("%s does not reach its end after a failure", async (command) => {
+  const source =
+    "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): self.fail()\n  def test_b(self): pass";
+  expectTests(
+    await bench.check({ "test_a.py": source }, command),
+    { "test_a.py > A > test_a": "failed" },
+    { endedEarly: true },
+  );
+});
+
 const UNITTEST = {
   "test_broken.py": "import missing",
   "test_a.py": `

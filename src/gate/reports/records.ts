@@ -16,7 +16,8 @@ const Line = z.union([
   z.object({ begin: z.string(), file: optional }),
   z.object({ problem: z.string() }),
   z.object({ cutShortIn: z.string() }),
-  z.object({ end: z.literal(true) }),
+  // `unused`: the process ran no suite after all, as when it only started another.
+  z.object({ end: z.literal(true), unused: z.boolean().optional() }),
 ]);
 export type Line = z.infer<typeof Line>;
 
@@ -41,8 +42,10 @@ export function parseRecords(text: string): Report {
       file = line.file;
     } else if ("problem" in line) report.problems.push(line.problem);
     else if ("cutShortIn" in line) cutShort(line.cutShortIn);
-    else if ("end" in line) hasEnded = true;
-    else report.tests.push({ ...line, file: line.file ?? undefined, scope: line.scope ?? undefined });
+    else if ("end" in line) {
+      if (line.unused && report.tests.length === 0) return { tests: [], problems: report.problems };
+      hasEnded = true;
+    } else report.tests.push({ ...line, file: line.file ?? undefined, scope: line.scope ?? undefined });
     if (report.tests.length + report.problems.length > MAX_TESTS) return report;
   }
   if (!hasEnded) cutShort(file);

@@ -66,6 +66,7 @@ export function watchGo(given: string[]): Watch | undefined {
     // A TestMain may decide to run nothing.
     const hasFinished = state.saidPass || state.files.has("TestMain");
     if (status === "passed" && (!hasFinished || state.running.size > 0)) record({ cutShortIn: scope });
+    if (state.hasFailure && has("failfast")) record({ cutShortIn: scope });
     packages.delete(scope);
     return isVerbose ? "" : [...state.running.values()].join("");
   }

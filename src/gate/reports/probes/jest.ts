@@ -1,4 +1,4 @@
-import Module from "node:module";
+import { onRequire } from "./modules.ts";
 import { begin, isNested, quietly, type Recorder, rejoin, WHOLE_FILE, wantedTests, withdraw } from "./recorder.ts";
 
 interface FileResult {
@@ -19,10 +19,7 @@ let record: Recorder | undefined;
 
 /** Wraps Jest's entry point, which react-scripts, Nx and the like call too. Its flags would displace the project's. */
 export function watchJest(): void {
-  const loader = Module as unknown as { _load(request: string, ...rest: unknown[]): Jest };
-  const { _load } = loader;
-  loader._load = function (request, ...rest) {
-    const loaded = _load.call(this, request, ...rest);
+  onRequire<Jest>((request, loaded) => {
     if (request === "@jest/core") return { ...loaded, runCLI: (...args) => run(loaded, ...args) };
     if (request !== "@jest/test-result" || !record) return loaded;
     // File by file, so that a run that bails keeps what it had.
@@ -33,7 +30,7 @@ export function watchJest(): void {
         loaded.addResult(all, file);
       },
     };
-  };
+  });
 }
 
 async function run(jest: Jest, ...[argv, ...rest]: Parameters<Jest["runCLI"]>): ReturnType<Jest["runCLI"]> {

@@ -1,6 +1,7 @@
 import type EventEmitter from "node:events";
 import type { TestResult } from "../../../domain/check.ts";
 import { whoExited } from "./exit.ts";
+import { onRequire } from "./modules.ts";
 import { begin, isNested, quietly, type Recorder, rejoin, wantedTests, withdraw } from "./recorder.ts";
 
 interface Runnable {
@@ -13,6 +14,7 @@ interface Runnable {
 
 interface Suite extends Runnable {
   root?: boolean;
+  bail(): boolean;
   suites: Suite[];
   tests: Runnable[];
 }
@@ -25,11 +27,23 @@ export function expectMocha(): void {
   expected = begin("mocha");
   process.once(
     "exit",
-    quietly(() => whoExited() === "project" || expected?.({ end: true })),
+    quietly(() => whoExited() === "project" || expected?.({ end: true, unused: true })),
   );
+  // Up to Mocha 5, a runner is an emitter that never says so.
+  onRequire<{ prototype?: { run?(...args: unknown[]): unknown } } | undefined>((request, loaded) => {
+    const prototype = request === "./runner" ? loaded?.prototype : undefined;
+    const run = prototype?.run;
+    if (prototype && run) {
+      prototype.run = function (this: EventEmitter, ...args) {
+        watchMocha(this);
+        return run.apply(this, args);
+      };
+    }
+    return loaded;
+  });
 }
 
-export function watchMocha(runner: EventEmitter & { suite?: Suite }): void {
+export function watchMocha(runner: EventEmitter & { suite?: Suite; failures?: number }): void {
   runner.once(
     "start",
     quietly(() => {
@@ -52,11 +66,15 @@ export function watchMocha(runner: EventEmitter & { suite?: Suite }): void {
       on("pass", "passed");
       on("fail", "failed");
       on("pending", "skipped");
-      runner.once("end", () => {
-        hasEnded = true;
-        record({ end: true });
-        rejoin();
-      });
+      runner.once(
+        "end",
+        quietly(() => {
+          hasEnded = true;
+          // Bailing hides the failures behind the first.
+          if (!(runner.suite?.bail() && runner.failures)) record({ end: true });
+          rejoin();
+        }),
+      );
     }),
   );
 }

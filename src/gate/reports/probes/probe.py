@@ -37,8 +37,9 @@ class Recorder(object):
         Recorder.is_open = True
         withdraw()
 
-    def end(self):
-        self.record({"end": True})
+    def end(self, was_cut_short):
+        if not was_cut_short:
+            self.record({"end": True})
         Recorder.is_open = False
 
     @quietly
@@ -97,12 +98,10 @@ class PytestProbe(object):
             self.count += 1
             self.recorder.record(dict(self.locate(report.nodeid), status=status))
 
-    def pytest_sessionfinish(self, session, exitstatus):
-        # pytest.exit() can end a run early with any code.
+    def pytest_sessionfinish(self, session):
+        # pytest.exit() can end a run early with any code, and -x hides the failures behind the first.
         only_lists = session.config.option.collectonly or getattr(session.config.option, "setuponly", False)
-        was_cut_short = self.count < session.testscollected
-        if exitstatus != 0 or only_lists or not was_cut_short:
-            self.recorder.end()
+        self.recorder.end(was_cut_short=self.count < session.testscollected and not only_lists)
 
 
 def watch_pytest(module):
@@ -119,6 +118,17 @@ def watch_pytest(module):
     module.get_config = with_probe
 
 
+def listen(owner, name, listener):
+    """Calls `listener` with a method's arguments, before the method."""
+    original = getattr(owner, name)
+
+    def method(*args, **options):
+        quietly(listener)(*args)
+        return original(*args, **options)
+
+    setattr(owner, name, method)
+
+
 class UnittestProbe(object):
     def __init__(self):
         self.recorder = self.result = self.test = self.status = None
@@ -126,22 +136,32 @@ class UnittestProbe(object):
     def begin(self, *_):
         self.recorder = self.recorder or begin("unittest")
 
-    def adopt(self, result, *_):
-        if self.recorder and self.result is None:
-            self.result = result
+    def adopt(self, result):
+        """Only the first result: a test may run tests of its own, into another."""
+        if not self.recorder or self.result is not None:
+            return
+        self.result = result
+        # On the object, since a runner's own class need not call its parent's methods.
+        listen(result, "startTest", self.start)
+        listen(result, "stopTest", self.stop)
+        listen(result, "stopTestRun", self.end)
+        listen(result, "addSuccess", lambda test: self.add(test, "passed"))
+        listen(result, "addSubTest", lambda test, subtest, error: error and self.add(test, "failed"))
+        for name in ("addError", "addFailure", "addUnexpectedSuccess"):
+            listen(result, name, lambda test, *_: self.add(test, "failed"))
+        for name in ("addSkip", "addExpectedFailure"):
+            listen(result, name, lambda test, *_: self.add(test, "skipped"))
 
-    def startTest(self, test):
+    def start(self, test):
         self.test, self.status = test, None
 
     def add(self, test, status):
-        if test is self.test:
-            self.status = "failed" if self.status == "failed" else status
-        elif not hasattr(test, "test_case"):
+        if test is not self.test and not hasattr(test, "test_case"):
             self.record(test, status)  # A class's or module's set-up, which is not started as a test is.
-        elif self.status is None:
-            self.status = "passed"  # Only a subtest was skipped.
+        elif self.status != "failed":
+            self.status = "passed" if test is not self.test and status == "skipped" else status
 
-    def stopTest(self, test):
+    def stop(self, test):
         if test is self.test:
             self.record(test, self.status or "failed")
         self.test = None
@@ -158,40 +178,16 @@ class UnittestProbe(object):
             line = {"name": name.replace(".", " > ", 1), "file": file and os.path.abspath(file)}
         self.recorder.record(dict(line, status=status))
 
-    def stopTestRun(self):
-        self.recorder.end()
+    def end(self):
+        self.recorder.end(was_cut_short=getattr(self.result, "shouldStop", False))
         self.recorder = self.result = None
 
 
 def watch_unittest(module):
     probe = UnittestProbe()
-
-    def before(owner, name, listener):
-        original = getattr(owner, name)
-
-        def method(self, *args, **options):
-            quietly(listener)(self, *args)
-            return original(self, *args, **options)
-
-        setattr(owner, name, method)
-
-    def on(name, listener):
-        # A test may run tests of its own, into a result of its own.
-        before(module.TestResult, name, lambda result, *args: result is probe.result and listener(*args))
-
-    before(module.TestProgram, "parseArgs", probe.begin)
-    for name in ("startTest", "stopTest", "stopTestRun"):
-        on(name, getattr(probe, name))
-    for name in ("startTestRun", "startTest", "addError"):
-        before(module.TestResult, name, probe.adopt)
-    before(module.TestResult, "startTestRun", probe.begin)
-    on("addSuccess", lambda test: probe.add(test, "passed"))
-    on("addSubTest", lambda test, subtest, error: error and probe.add(test, "failed"))
-    for name in ("addError", "addFailure", "addUnexpectedSuccess"):
-        on(name, lambda test, *_: probe.add(test, "failed"))
-    for name in ("addSkip", "addExpectedFailure"):
-        on(name, lambda test, *_: probe.add(test, "skipped"))
-
+    listen(module.TestProgram, "parseArgs", probe.begin)
+    listen(module.TestResult, "startTestRun", lambda result: (probe.begin(), probe.adopt(result)))
+    listen(module.TestSuite, "run", lambda suite, result, *_: probe.adopt(result))
     run_tests = module.TestProgram.runTests
 
     def run_and_end(program):
@@ -201,7 +197,7 @@ def watch_unittest(module):
             return run_tests(program)
         finally:
             if is_outermost and probe.recorder and hasattr(program, "result"):
-                probe.stopTestRun()
+                probe.end()
 
     module.TestProgram.runTests = run_and_end
 
