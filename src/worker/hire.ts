@@ -1,10 +1,11 @@
 import { posix } from "node:path";
+import { commandOf } from "../domain/check.ts";
 import type { Agent, Assignment } from "../runtime/agent.ts";
 import { LoopAgent } from "../runtime/loop.ts";
 import { PRESETS } from "../runtime/presets.ts";
-import { connectModel } from "../runtime/providers/connect.ts";
-import { resolveEndpoint } from "../runtime/providers/endpoint.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { withCondition } from "./condition.ts";
+import { connectModels } from "./models.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
 
@@ -15,18 +16,30 @@ export interface Hired {
 
 /** Puts together the agent that the job asks for, while its sandbox starts. */
 export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): Promise<Hired> {
-  const { services, job, log, signal } = attempt;
+  const { log, signal } = attempt;
   const { settings, checks } = plan;
   const [sandbox, instructions, model] = await Promise.all([
     starting,
     instructionsOf(plan),
-    (async () => connectModel(resolveEndpoint(settings.model, services.config, services.env), job.id))(),
+    connectModels(attempt, settings.model),
   ]);
   const isReadOnly = settings.sandbox.mode === "read-only";
-  const briefing = { directory: sandbox.cwd, checks: checks.map((check) => check.run), isReadOnly, instructions };
+  const briefing = {
+    directory: sandbox.cwd,
+    checks: checks.filter((check) => !("hidden" in check && check.hidden)).map(commandOf),
+    isReadOnly,
+    instructions,
+  };
   return {
     agent: new LoopAgent(model, PRESETS[settings.agent.preset]),
-    assignment: { task: settings.task, briefing, limits: settings.limits, sandbox, log, signal },
+    assignment: {
+      task: withCondition(settings.task, log.events),
+      briefing,
+      limits: settings.limits,
+      sandbox,
+      log,
+      signal,
+    },
   };
 }
 
