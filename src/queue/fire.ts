@@ -13,6 +13,7 @@ import { locateRepo } from "../domain/repo.ts";
 import { mergeLayers } from "../domain/settings.ts";
 import { MAX_TASK_CHARS } from "../domain/size-limits.ts";
 import { clipMiddle, oneLine } from "../domain/text.ts";
+import { needsAgent } from "../domain/workflow.ts";
 import { insertUnrunJobs, jobsByKey, type UnrunJob } from "../store/automation-jobs.ts";
 import type { Queryable } from "../store/database.ts";
 import { insertJob, type Job } from "../store/jobs.ts";
@@ -81,7 +82,10 @@ export async function recordFirings(
     // A person who asks for a run may be trying out the fix for what caused the pause.
     const pause = trigger.kind === "manual" ? undefined : pauseOf(automation, standings.get(repoKey));
     const fate =
-      refusal("paused", pause) ?? firing.refusal ?? refusal("budget_spent", spent) ?? admission(queue, request);
+      refusal("paused", pause) ??
+      firing.refusal ??
+      refusal("budget_spent", needsAgent(request.steps) ? spent : undefined) ??
+      admission(queue, request);
     if ("outcome" in fate) {
       if (unrun.push({ ...draft, ...fate }) === ROWS_PER_STATEMENT) await insertUnrunJobs(db, unrun.splice(0));
     } else {

@@ -10,7 +10,7 @@ import { type Firing, overlapWith, type Refusal, recordFirings } from "../queue/
 import { announce } from "../queue/notices.ts";
 import type { JobQueue } from "../queue/queue.ts";
 import { openJobsOn } from "../store/automation-jobs.ts";
-import { findAutomation, listDue, setNextDue, setProblem } from "../store/automations.ts";
+import { findAutomation, listDue, saveScheduling } from "../store/automations.ts";
 import { type Queryable, transaction } from "../store/database.ts";
 import type { Job } from "../store/jobs.ts";
 import { type Backlog, backlogOf } from "./backlog.ts";
@@ -68,23 +68,34 @@ export class Scheduler {
     const targets = await pTimeout(this.#catalog.expand(definition.repos), { milliseconds, message: false });
     if (!targets) return undefined;
     return transaction(queue.db, async (tx) => {
-      const automation = await findAutomation(tx, name, "FOR UPDATE SKIP LOCKED");
-      // Another scheduler has it or has had it, or it was edited while the forge answered.
-      const isStillDue = automation?.nextDue && automation.nextDue <= now;
-      if (!isStillDue || !isDeepStrictEqual(automation.definition.repos, definition.repos)) return undefined;
+      const automation = await lockIfDue(tx, name, now);
+      // It may have been edited while the forge answered.
+      if (!automation || !isDeepStrictEqual(automation.definition.repos, definition.repos)) return undefined;
       return recordBacklog(queue, tx, automation, targets, now);
     });
   }
 
   /** Its due times stay owed, so once the cause is gone they are run or recorded like those of any outage. */
-  async #report({ name, problem: known }: NamedAutomation, err: unknown, now: Date): Promise<undefined> {
+  async #report({ name }: NamedAutomation, err: unknown, now: Date): Promise<undefined> {
     const queue = this.#queue;
     this.#putOff.set(name, now.getTime() + RETRY_MS);
     this.#logger.warn({ err, automation: name }, "Could not fire an automation, and will try again");
     const problem = queue.redactor.text(`It is due and could not start: ${oneLine(messageOf(err), 500)}`);
-    await setProblem(queue.db, name, problem);
-    if (!known) await announce(queue.db, queue.config, [{ type: "failed", automation: name, reason: problem }], now);
+    await transaction(queue.db, async (tx) => {
+      // Another scheduler may have fired it since, or told of the same trouble.
+      const automation = await lockIfDue(tx, name, now);
+      if (!automation) return;
+      await saveScheduling(tx, name, { ...automation, problem });
+      if (!automation.problem)
+        await announce(tx, queue.config, [{ type: "failed", automation: name, reason: problem }], now);
+    });
   }
+}
+
+/** Gives nothing if another scheduler has it, or has had it. */
+async function lockIfDue(tx: Queryable, name: string, now: Date): Promise<NamedAutomation | undefined> {
+  const automation = await findAutomation(tx, name, "FOR UPDATE SKIP LOCKED");
+  return automation?.nextDue && automation.nextDue <= now ? automation : undefined;
 }
 
 async function recordBacklog(
@@ -103,8 +114,10 @@ async function recordBacklog(
     ...targets.map((target) => firingAt(name, target, backlog.latest, overlapWith(open.get(target.key)))),
   ];
   const { queued } = await recordFirings(queue, tx, automation, firings, now);
-  await setNextDue(tx, name, backlog.next === undefined ? null : new Date(backlog.next));
-  if (targets.length === 0) await setProblem(tx, name, `At ${iso(backlog.latest)} its "repos" matched no repository.`);
+  await saveScheduling(tx, name, {
+    nextDue: backlog.next === undefined ? null : new Date(backlog.next),
+    problem: targets.length > 0 ? null : `At ${iso(backlog.latest)} its "repos" matched no repository.`,
+  });
   return queued;
 }
 

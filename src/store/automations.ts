@@ -96,12 +96,16 @@ export async function listDue(db: Queryable, now: Date, except: string[], limit:
   return rows;
 }
 
-export async function setNextDue(tx: Queryable, name: string, nextDue: Date | null): Promise<void> {
-  await tx.query("UPDATE pullwright.automations SET next_due = $2, problem = NULL WHERE name = $1", [name, nextDue]);
-}
-
-export async function setProblem(db: Queryable, name: string, problem: string): Promise<void> {
-  await db.query("UPDATE pullwright.automations SET problem = $2 WHERE name = $1", [name, problem]);
+export async function saveScheduling(
+  tx: Queryable,
+  name: string,
+  { nextDue, problem }: Pick<NamedAutomation, "nextDue" | "problem">,
+): Promise<void> {
+  await tx.query("UPDATE pullwright.automations SET next_due = $2, problem = $3 WHERE name = $1", [
+    name,
+    nextDue,
+    problem,
+  ]);
 }
 
 export async function setPausedBy(db: Queryable, name: string, by: string | null): Promise<void> {

@@ -29,6 +29,10 @@ function unreliable(db, isCut) {
   return { db: { query: (sql, values) => db.query(sql, values), connect }, cut };
 }
 
+function ignoreCut(error) {
+  expect(error.message).toBe("The connection was cut");
+}
+
 test("a year of three schedulers, with outages and four time zones, accounts for every due time once", async () => {
   const schedules = {
     ...Object.fromEntries(
@@ -56,7 +60,7 @@ test("a year of three schedulers, with outages and four time zones, accounts for
   for (let now = START; now < END - DAY; now += chance(3) ? (1 + (dice.pop() % 6)) * DAY : (dice.pop() + 30) * MINUTE) {
     const awake = schedulers.filter(() => chance(75));
     ticks.push(...awake.map(([, skew]) => now + skew));
-    await Promise.all(awake.map(([scheduler, skew]) => scheduler.tick(new Date(now + skew))));
+    await Promise.all(awake.map(([scheduler, skew]) => scheduler.tick(new Date(now + skew)).catch(ignoreCut)));
     if (chance(85)) await world.endJobs();
     if (now > END - 8 * DAY) break;
   }
