@@ -5,7 +5,12 @@ import { parseInput } from "./parse.ts";
 import { oneLine } from "./text.ts";
 
 /** Parses a YAML file against a schema. Every error names the file and the line. */
-export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string, file: string): z.output<Schema> {
+export function parseYaml<Schema extends z.ZodType>(
+  schema: Schema,
+  text: string,
+  file: string,
+  maxAliasCount = 100,
+): z.output<Schema> {
   if (text.includes("\0")) throw new InputError(`${file} is not UTF-8 text. Save it as UTF-8.`);
   const lineCounter = new LineCounter();
   const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
@@ -18,13 +23,13 @@ export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string
       `${at(error.pos[0])}${error.message}, in "${oneLine(line.replaceAll("\u00A0", "<no-break space>"), 80)}"`,
     );
   }
-  return parseInput(schema, toValue(document, file) ?? {}, (path) => at(offsetOf(document, path)));
+  return parseInput(schema, toValue(document, file, maxAliasCount) ?? {}, (path) => at(offsetOf(document, path)));
 }
 
-function toValue(document: Document, file: string): unknown {
+function toValue(document: Document, file: string, maxAliasCount: number): unknown {
   try {
     // A section whose lines are all commented out is an empty one. Any other key with no value stays an error.
-    return document.toJS({ reviver: (_key, value) => value ?? {} });
+    return document.toJS({ maxAliasCount, reviver: (_key, value) => value ?? {} });
   } catch (error) {
     throw new InputError(`${file}: ${messageOf(error)}`);
   }
