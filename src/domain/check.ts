@@ -15,7 +15,7 @@ const CommandCheck = strict({
   run: Command,
   report: text(1000)
     .optional()
-    .describe('A path or glob at which the command writes JUnit XML or TAP, or "stdout" if it prints one'),
+    .describe('A file, folder or glob at which the command writes JUnit XML or TAP, or "stdout" if it prints one'),
   files: z
     .record(
       RelativePath.refine((path) => path !== ".", "must name a file"),

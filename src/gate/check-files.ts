@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
+import { JobFailure } from "../domain/errors.ts";
 import { shellQuote } from "../domain/text.ts";
 import { STATE } from "../sandbox/layout.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { CommandError, type Sandbox } from "../sandbox/sandbox.ts";
 
 // The change may have put anything at a file's path or on the way to it, such as a link to where the content is lost.
 // So the first part of the path that is not a folder to write in is moved aside, and is all that need be removed later.
@@ -30,7 +31,14 @@ export async function withFiles<Result>(
   const run = (lines: string[]): Promise<Buffer> =>
     sandbox.capture("bash --norc", { cwd: sandbox.cwd, input: lines.join("\n") });
   const placing = entries.map(({ path, content, slot }) => `place ${shellQuote(path)} ${slot} ${shellQuote(content)}`);
-  await run([`set -e; mkdir -p ${aside}`, PLACE, ...placing]);
+  await run([`set -e; mkdir -p ${aside}`, PLACE, ...placing]).catch((cause) => {
+    if (!(cause instanceof CommandError)) throw cause;
+    throw new JobFailure(
+      "setup_failed",
+      "A check's files could not be placed. They need a workspace that can be written.",
+      { cause },
+    );
+  });
   const result = await action();
   const restoring = entries.map(({ slot }) => `first=$(<${slot}.path) && rm -rf "$first" && mv ${slot} "$first"`);
   await run([...restoring.reverse(), `rm -rf ${aside}; true`]);

@@ -8,6 +8,11 @@ import { HAS_DOCKER, TEST_IMAGE } from "../support/deployment.ts";
 import { checkBench } from "./bench.ts";
 import { TRACKER_CHECK, TRACKERS } from "./trackers.ts";
 
+const SVG = {
+  "fine.svg": '<svg xmlns="http://www.w3.org/2000/svg"><g/></svg>',
+  "torn.svg": '<svg xmlns="http://www.w3.org/2000/svg"><g></svg>',
+};
+
 function docker(name) {
   return async () => {
     const backend = await DockerBackend.open(SandboxConfig.parse({ baseImage: TEST_IMAGE }));
@@ -60,13 +65,13 @@ describe("in bubblewrap", () => {
   judgesTheTrackers(bench);
 
   test("every kind of fault is named, and text that is hidden or faked is missing", async () => {
-    const page = `<p hidden>Hidden</p><img src="gone.png"><img src="known.png">
+    const page = `<p hidden>Hidden</p><img src="gone.png"><img src="known.png"><img src="torn.svg"><img src="fine.svg">
       <script>console.error("logged", 1); console.warn("only a warning"); Promise.reject(new Error("rejected")); new Worker("worker.js");
       fetch("https://outside.test/data").catch(() => {});
       Object.defineProperty(HTMLElement.prototype, "innerText", { get: () => "Faked" }); alert("hello"); missing();</script>`;
     const browser = { expectText: ["Hidden", "Faked"], ignore: ["known.png"], waitSeconds: 1 };
     const { output, passed } = await open(
-      { "index.html": page, "worker.js": "throw new Error('in a worker')" },
+      { ...SVG, "index.html": page, "worker.js": "throw new Error('in a worker')" },
       browser,
     );
     expect(passed).toBe(false);
@@ -75,6 +80,7 @@ describe("in bubblewrap", () => {
       "Uncaught exception: ReferenceError: missing is not defined",
       "Uncaught exception: Error: rejected",
       "Error: in a worker",
+      "Malformed SVG: torn.svg",
       "Failed request: gone.png (404)",
       /Failed request: https:\/\/outside.test\/data .*needs a stub/,
       'Missing text: "Hidden"',
@@ -82,7 +88,11 @@ describe("in bubblewrap", () => {
     ]) {
       expect(output).toMatch(expected);
     }
-    expect(output).not.toMatch(/warning|known.png|favicon/);
+    expect(output).not.toMatch(/warning|known.png|fine.svg|favicon/);
+  });
+
+  test("a page that is a torn SVG file fails", async () => {
+    expect((await open(SVG, { page: "torn.svg" })).output).toMatch(/^Malformed SVG: torn.svg: .*mismatch/);
   });
 
   test("a built page finds its assets, and may show its text late, in capitals or in a web component", async () => {

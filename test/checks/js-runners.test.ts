@@ -103,7 +103,7 @@ describe("Vitest", () => {
   test("writes JUnit XML that is read through report", async () => {
     const run = await bench.check(SUITE, {
       run: `${BIN}/vitest run --globals --reporter=junit --outputFile=out/unit.xml`,
-      report: "out/*.xml",
+      report: "out",
     });
     expectTests(run, RESULTS);
   });

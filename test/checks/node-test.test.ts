@@ -87,6 +87,16 @@ test.each([
   expectCutShort(await bench.check({ "code.js": code, "test/a.test.js": suite }, "node --test"), "test/a.test.js");
 });
 
+test.each(["node --test --test-concurrency=1", "node run.js"])("%s notices it in a later file too", async (command) => {
+  const files = {
+    "run.js": 'require("node:test").run({ files: ["test/a.test.js", "test/b.test.js"] }).resume()',
+    "code.js": "process.exit(0)",
+    "test/a.test.js": `${HEAD} test("a", () => {});`,
+    "test/b.test.js": 'require("../code.js")',
+  };
+  expectCutShort(await bench.check(files, command), "test/b.test.js");
+});
+
 test("--test-force-exit is no early end", async () => {
   const files = { "test/a.test.js": `${HEAD} test("a", () => { setInterval(() => {}, 1000); });` };
   expectTests(await bench.check(files, "node --test --test-force-exit"), { "test/a.test.js > a": "passed" });

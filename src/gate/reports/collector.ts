@@ -73,7 +73,7 @@ export class Collector {
     const folder = this.#folder;
     const pattern = report === "stdout" ? `${folder}/stdout` : report;
     const list = pattern
-      ? `IFS=; pattern=${shellQuote(pattern)}; printf '%s\\0' $pattern`
+      ? `IFS=; pattern=${shellQuote(pattern)}; [ ! -d "$pattern" ] || pattern+='/**/*.@(xml|tap)'; printf '%s\\0' $pattern`
       : `printf '%s\\0' ${folder}/records/*; ${jvmReports()}`;
     let parts: string[];
     try {

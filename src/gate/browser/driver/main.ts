@@ -30,6 +30,7 @@ async function main(visit: Visit): Promise<Outcome> {
     stage = "for the page to respond";
     await page.missingText(visit.expectText ?? [], () => problems.isEmpty);
     await sleep((visit.waitSeconds ?? DEFAULT_WAIT_SECONDS) * 1000);
+    for (const svg of await page.brokenSvg()) problems.add(`Malformed SVG: ${svg}`);
     for (const text of await page.missingText(visit.expectText ?? [], () => false)) {
       problems.insist(`Missing text: ${JSON.stringify(text)}`);
     }

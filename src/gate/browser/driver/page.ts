@@ -22,6 +22,14 @@ const VISIBLE_TEXT = `(function read(root) {
   return [...shown.map((each) => each.innerText ?? each.textContent), ...inner.map(read)].join(" ");
 })(document)`;
 
+/** A file that is not well-formed XML raises no error: it is drawn in part, or not at all. */
+const BROKEN_SVG = `Promise.all([
+  ...[...document.querySelectorAll("parsererror div")].map((error) => document.URL + ": " + error.textContent.trim()),
+  ...[...document.images]
+    .filter((image) => image.complete && /\\.svg($|[?#])|^data:image\\/svg/.test(image.currentSrc))
+    .map((image) => image.decode().then(() => [], () => image.currentSrc.slice(0, 200))),
+]).then((all) => all.flat())`;
+
 export class Page {
   readonly #chromium: Chromium;
   readonly #session: string;
@@ -98,10 +106,16 @@ export class Page {
     const plain = (text: string): string => text.replace(/\s+/g, " ").toLowerCase();
     for (const end = Date.now() + PATIENCE_MS; ; await sleep(POLL_MS)) {
       // It fails while the page goes on to another.
-      const shown = plain(await this.#visibleText().catch(() => Promise.race([this.#crashed, sleep(0, "")])));
+      const shown = plain(
+        await this.#evaluate(VISIBLE_TEXT, "").catch(() => Promise.race([this.#crashed, sleep(0, "")])),
+      );
       const missing = expected.filter((text) => !shown.includes(plain(text)));
       if (missing.length === 0 || !mayWait() || Date.now() > end) return missing;
     }
+  }
+
+  brokenSvg(): Promise<string[]> {
+    return this.#evaluate(BROKEN_SVG, []);
   }
 
   /** Base64, or nothing from a page that has hung. */
@@ -120,13 +134,13 @@ export class Page {
   }
 
   /** From a world of its own, where the page's scripts cannot redefine what `innerText` says. */
-  async #visibleText(): Promise<string> {
+  async #evaluate<Value>(expression: string, otherwise: Value): Promise<Value> {
     const world = await this.#send<{ executionContextId: number }>("Page.createIsolatedWorld", {
       frameId: this.#frameId,
       worldName: "reader",
     });
-    const params = { expression: VISIBLE_TEXT, contextId: world.executionContextId, returnByValue: true };
-    return (await this.#send<{ result: { value?: string } }>("Runtime.evaluate", params)).result.value ?? "";
+    const params = { expression, awaitPromise: true, contextId: world.executionContextId, returnByValue: true };
+    return (await this.#send<{ result: { value?: Value } }>("Runtime.evaluate", params)).result.value ?? otherwise;
   }
 
   #send<Result>(method: string, params?: object): Promise<Result> {

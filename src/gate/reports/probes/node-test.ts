@@ -62,6 +62,7 @@ export function watchNodeTest(stream: EventEmitter): void {
 
 function recordResults(stream: EventEmitter): void {
   const names: string[] = [];
+  let isParent = false;
   let recorder: Recorder | undefined;
   // Not at once: a helper may load node:test for its mocks alone.
   const record: Recorder = (line) => {
@@ -81,7 +82,9 @@ function recordResults(stream: EventEmitter): void {
   };
   on("test:enqueue", (event) => {
     recorder ??= begin("node:test");
-    if (!isFile(event) && !process.execArgv.includes("--test")) withdraw();
+    // A parent must pass the probe on to the processes that it starts for its files.
+    isParent ||= isFile(event);
+    if (!isParent && !isNested()) withdraw();
   });
   on("test:start", ({ name, nesting }) => {
     names[nesting] = name;
