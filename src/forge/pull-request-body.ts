@@ -1,4 +1,4 @@
-import type { GateResult } from "../domain/gate.ts";
+import { type ClassedTest, type Finding, type GateResult, proofSummary, testsSummary } from "../domain/gate.ts";
 import type { Progress } from "../domain/receipt.ts";
 import { formatCost, formatDuration, oneLine, plural } from "../domain/text.ts";
 import { splitSummary } from "./commit-message.ts";
@@ -7,6 +7,8 @@ import { code, quoted } from "./markdown.ts";
 // Escaping can triple a text, and a body may have 65,536 characters.
 const MAX_ACCOUNT_CHARS = 8000;
 const MAX_TASK_CHARS = 3000;
+const MAX_FINDINGS = 5;
+const MAX_NAMED_TESTS = 5;
 
 export interface BodyFacts extends Progress {
   id: string;
@@ -33,14 +35,41 @@ export function pullRequestBody({ id, task, receiptUrl, gate, agent, usage, appr
     .join("\n\n");
 }
 
-function evidence({ commit, checks, findings }: GateResult): string[] {
-  const rows = checks.map(
-    ({ name, command, passed, ms }) =>
-      `| ${code(name)} | ${code(oneLine(command, 120))} | ${passed ? "passed" : "**failed**"} | ${formatDuration(ms)} |`,
-  );
-  const table = ["| Check | Command | Result | Time |", "|---|---|---|---|", ...rows].join("\n");
+function evidence(gate: GateResult): string[] {
+  const { commit, base, checks, findings, allowed } = gate;
+  // A hidden check stays hidden from the agents that will read this pull request.
+  const rows = checks.map((check) => {
+    const command = check.hidden ? "hidden" : code(oneLine(check.command, 120));
+    const onBase = check.passedOnBase === null ? "" : check.passedOnBase ? "passed" : "failed";
+    const cells = [code(check.name), command, onBase, check.passed ? "passed" : "**failed**", testsSummary(check)];
+    return `| ${cells.join(" | ")} | ${formatDuration(check.ms)} |`;
+  });
+  const table = ["| Check | Command | Base | Change | Tests | Time |", "|---|---|---|---|---|---|", ...rows].join("\n");
+  const notable = checks.flatMap((check) => (check.hidden ? [] : (check.tests?.notable ?? [])));
+  const named = (label: string, tests: ClassedTest[]): string => {
+    const names = tests.slice(0, MAX_NAMED_TESTS).map(({ name }) => code(oneLine(name, 100)));
+    return names.length > 0 ? `${label}: ${names.join(", ")}${tests.length > names.length ? ", …" : ""}` : "";
+  };
+  const shown = (all: Finding[], note: string): string[] =>
+    all.slice(0, MAX_FINDINGS).map(({ kind, message }) => `**${kind}${note}:**\n${quoted(message, 500)}`);
   return [
-    ...(rows.length > 0 ? [`These checks ran on ${commit} in a fresh sandbox.`, table] : []),
-    ...findings.map(({ kind, message }) => `**${kind}:**\n${quoted(message, 500)}`),
+    ...(rows.length > 0
+      ? [`These checks ran on ${commit} and on its base, ${base}, each in a fresh sandbox.`, table]
+      : []),
+    proofSummary(gate).join(" "),
+    named(
+      "Fixed",
+      notable.filter((test) => test.class === "fixed"),
+    ),
+    named(
+      "Failing without the change",
+      notable.filter((test) => test.failsWithoutChange),
+    ),
+    named(
+      "Flaky",
+      notable.filter((test) => test.class === "flaky"),
+    ),
+    ...shown(findings, ""),
+    ...shown(allowed, " (allowed by the job's settings)"),
   ];
 }

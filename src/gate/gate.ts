@@ -1,70 +1,123 @@
+import type { Check, Screenshot } from "../domain/check.ts";
 import type { EventLog } from "../domain/events.ts";
-import type { Check, CheckResult, Finding, GateResult } from "../domain/gate.ts";
-import { type Residue, residueOf } from "../workspace/patch.ts";
+import { type CheckTests, type Finding, type GateResult, isHidden, withFindings } from "../domain/gate.ts";
+import type { Redactor } from "../domain/redactor.ts";
+import type { JobSettings } from "../domain/settings.ts";
+import type { Tree } from "../workspace/tree.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { resultOf, runChecks } from "./checks.ts";
+import { baselineKey, requireRunner } from "./baseline.ts";
+import { reachOf } from "./change/reach.ts";
+import type { Subject } from "./change/variants.ts";
+import { withoutDetail } from "./checks.ts";
+import { commandsOf, gatherEvidence } from "./evidence.ts";
+import { decide } from "./ruling.ts";
+import { isClean, runTrial, type Trial, type TrialOptions } from "./trial.ts";
 
-const UNVERIFIED: Finding = {
-  kind: "unverified",
-  message: "The job has no checks, so nothing has tested this change.",
-};
+/** What outlasts a job, or is too large for its receipt. */
+export interface GateStore {
+  loadBaseline(key: string): Promise<Trial | undefined>;
+  saveBaseline(key: string, baseline: Trial): Promise<void>;
+  saveResults(commit: string, tests: CheckTests[], screenshots: Screenshot[]): Promise<void>;
+}
 
-export interface Baseline {
-  checks: CheckResult[];
-  residue: Residue;
+export interface GateOptions {
+  workspace: Workspace;
+  baseTree: Tree;
+  settings: JobSettings;
+  checks: Check[];
+  log: EventLog;
+  redactor: Pick<Redactor, "finds">;
+  store: GateStore;
+  /** A second opinion on a change that is not red. */
+  review?: (change: Subject) => Promise<Finding[]>;
 }
 
 /** Judges commits in fresh sandboxes, under checks that were fixed before the agent started. */
 export class Gate {
-  readonly #workspace: Workspace;
-  readonly #base: string;
-  readonly #checks: Check[];
-  readonly #log: EventLog;
-  #baseline?: Promise<Baseline>;
+  /** Those of the last verdict that the agent may see. */
+  screenshots: Screenshot[] = [];
+  readonly #options: GateOptions;
+  readonly #hopeless = new AbortController();
+  readonly #trials = new Map<string, Promise<Trial>>();
+  #baseline?: Promise<Trial>;
 
-  constructor(workspace: Workspace, base: string, checks: Check[], log: EventLog) {
-    this.#workspace = workspace;
-    this.#base = base;
-    this.#checks = checks;
-    this.#log = log;
+  constructor(options: GateOptions) {
+    const { timeoutMinutes } = options.settings.gate;
+    const checks = options.checks.map((check) => ("run" in check ? { timeoutMinutes, ...check } : check));
+    this.#options = { ...options, checks };
   }
 
-  /** The checks on the base commit. They run once, from the first call on. */
-  baseline(): Promise<Baseline> {
-    this.#baseline ??= this.#runBaseline();
-    this.#baseline.catch(() => {});
+  /** Aborts once the baseline shows that no change could be judged. */
+  get signal(): AbortSignal {
+    return this.#hopeless.signal;
+  }
+
+  /** The checks on the base commit. They run once, from the first call on, or come from the store. */
+  baseline(): Promise<Trial> {
+    this.#baseline ??= this.#findBaseline();
+    this.#baseline.catch((error) => this.#hopeless.abort(error));
     return this.#baseline;
   }
 
+  /** Hidden checks do not count: they are meant to fail before the work is done. */
+  async isBaseRed(): Promise<boolean> {
+    const hidden = this.#options.checks.filter(isHidden).map(({ name }) => name);
+    return (await this.baseline()).checks.some((run) => !hidden.includes(run.name) && !isClean(run));
+  }
+
   async judge(commit: string): Promise<GateResult> {
-    const checks = commit === this.#base ? (await this.baseline()).checks : await this.#runOn(commit);
-    const findings = checks.length === 0 ? [UNVERIFIED] : [];
-    const result = { passed: checks.length > 0 && checks.every((check) => check.passed), commit, checks, findings };
-    await this.#log.append({ type: "gate.finished", data: result });
+    const { workspace, baseTree, checks, log, store, review } = this.#options;
+    const trees = await baseTree.mirror.text(["rev-parse", `${baseTree.commit}^{tree}`, `${commit}^{tree}`]);
+    const [before = "", after = ""] = trees.split("\n");
+    const evidence = await gatherEvidence({
+      ...this.#options,
+      base: { commit: baseTree.commit, tree: before },
+      change: { commit, tree: after },
+      baseline: await this.baseline(),
+      run: (subject, some, options) => this.#trial(subject, some, options),
+    });
+    const { tests, result: measured } = decide(evidence, (await workspace.prepare()).imageId);
+    const isReviewed = review && measured.verdict !== "red" && before !== after;
+    const result = withFindings(measured, isReviewed ? await review(evidence.change) : []);
+
+    const hidden = checks.filter(isHidden).map(({ name }) => name);
+    this.screenshots = evidence.main.checks.flatMap((run) => (hidden.includes(run.name) ? [] : run.screenshots));
+    await store.saveResults(
+      commit,
+      tests,
+      evidence.main.checks.flatMap((run) => run.screenshots),
+    );
+    await log.append({ type: "gate.finished", data: result });
     return result;
   }
 
-  async #runOn(commit: string): Promise<CheckResult[]> {
-    if (this.#checks.length === 0) return [];
-    const { sandbox, failedSetup } = await this.#workspace.open(commit);
-    try {
-      return failedSetup
-        ? [resultOf("setup", failedSetup.command, failedSetup)]
-        : await runChecks(sandbox, this.#checks);
-    } finally {
-      await sandbox.destroy();
-    }
+  /** One tree is tried once, so an agent that changes nothing gets no new throw of the dice. */
+  #trial({ commit, tree }: Subject, checks: Check[], options: TrialOptions): Promise<Trial> {
+    const key = JSON.stringify([tree, checks.map(({ name }) => name), options]);
+    const trial = this.#trials.get(key) ?? runTrial(this.#options.workspace, commit, checks, options);
+    this.#trials.set(key, trial);
+    return trial;
   }
 
-  async #runBaseline(): Promise<Baseline> {
-    if (this.#checks.length === 0) return { checks: [], residue: { created: [], rewritten: [] } };
-    const { sandbox } = await this.#workspace.open(this.#base);
-    try {
-      const checks = await runChecks(sandbox, this.#checks);
-      await this.#log.append({ type: "gate.baseline", data: { commit: this.#base, checks } });
-      return { checks, residue: await residueOf(sandbox, this.#base) };
-    } finally {
-      await sandbox.destroy();
+  async #findBaseline(): Promise<Trial> {
+    const { workspace, baseTree, settings, checks, log, store } = this.#options;
+    // The snapshot stands for the image, the setup and the dependencies that it installed.
+    const { snapshotId } = await workspace.prepare();
+    const { task, branch, model, gate, limits, agent, approval, dryRun, steps, priority, ...surroundings } = settings;
+    const key = baselineKey(baseTree.commit, snapshotId, checks, surroundings);
+    const known = await store.loadBaseline(key);
+    const baseline = known ?? (await runTrial(workspace, baseTree.commit, checks, { reruns: 0 }));
+    for (const run of baseline.checks) Object.assign(run, { screenshots: [], screenshotIds: undefined });
+    if (checks.length === 0) return baseline;
+
+    const results = baseline.checks.map(({ runs, flaky, ...run }) => ({ ...withoutDetail(run), passed: isClean(run) }));
+    await log.append({ type: "gate.baseline", data: { commit: baseTree.commit, cached: !!known, checks: results } });
+    for (const run of baseline.checks.filter(({ passed }) => !passed)) {
+      const commands = commandsOf(checks.filter(({ name }) => name === run.name));
+      requireRunner(run, await reachOf(baseTree, settings.directory, commands));
     }
+    // A run that was cut off says more of the machine than of the commit.
+    if (!known && baseline.checks.every(({ exitCode }) => exitCode !== null)) await store.saveBaseline(key, baseline);
+    return baseline;
   }
 }

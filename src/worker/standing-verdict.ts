@@ -3,7 +3,7 @@ import type { GateResult } from "../domain/gate.ts";
 import { isRed } from "../gate/verdict.ts";
 
 /** The fields that a retry can change without changing what the gate would say. */
-const NO_BEARING = ["dryRun", "branch", "approval", "limits", "model"];
+const NO_BEARING = ["dryRun", "branch", "approval", "limits", "model", "priority", "pullRequest"];
 
 /** An earlier attempt's verdict that let the change through and still holds, so that only publishing is left. */
 export function standingVerdict({ events, progress: { gate } }: EventLog): GateResult | undefined {

@@ -1,4 +1,4 @@
-import type { CheckResult, GateResult } from "../../domain/gate.ts";
+import { type CheckResult, type GateResult, proofSummary, testsSummary } from "../../domain/gate.ts";
 import { formatDuration, oneLine } from "../../domain/text.ts";
 
 export function checkLine({ name, command, passed, timedOut, ms }: CheckResult): string {
@@ -6,6 +6,11 @@ export function checkLine({ name, command, passed, timedOut, ms }: CheckResult):
   return `${name} ${result} in ${formatDuration(ms)} (${oneLine(command, 60)})`;
 }
 
-export function gateLines({ checks, findings }: GateResult): string[] {
-  return [...checks.map(checkLine), ...findings.map(({ kind, message }) => `${kind}: ${oneLine(message, 300)}`)];
+export function gateLines(gate: GateResult): string[] {
+  return [
+    ...gate.checks.map((check) => `${checkLine(check)}: ${testsSummary(check)}`),
+    ...proofSummary(gate),
+    ...gate.findings.map(({ kind, message }) => `${kind}: ${oneLine(message, 300)}`),
+    ...gate.allowed.map(({ kind, message }) => `${kind} (allowed): ${oneLine(message, 300)}`),
+  ];
 }

@@ -1,0 +1,39 @@
+import { createHash } from "node:crypto";
+import type { CheckRun } from "../domain/check.ts";
+import { JobFailure } from "../domain/errors.ts";
+import { oneLine } from "../domain/text.ts";
+import type { Reach } from "./change/reach.ts";
+
+/** Raise it when a stored baseline would be read differently, as when the ids of tests change. */
+const FORMAT = 1;
+
+const NOT_FOUND =
+  /(?:^|: )([\w.+-]+): (?:command not found|not found|No such file or directory)$|: No module named (\w+)$/gm;
+const RUNNERS =
+  /^(node|npm|npx|pnpm|yarn|python[\d.]*|pytest|tox|go|cargo|mvn|gradle|java|make|jest|vitest|mocha|bats)$/;
+
+export function baselineKey(...parts: unknown[]): string {
+  return createHash("sha256")
+    .update(JSON.stringify([FORMAT, ...parts]))
+    .digest("hex");
+}
+
+/**
+ * No change can mend a check whose program is not there, so the job ends before it spends more.
+ * A path that is missing is another matter: it may be the file that the task asks for.
+ */
+export function requireRunner(run: CheckRun, { tools, programs }: Reach): void {
+  if (run.passed || run.tests?.length) return;
+  const missing = [...run.output.matchAll(NOT_FOUND)].find(([line, program, module]) => {
+    if (module)
+      return programs.has(module) && /^(pytest|tox|nox|nose2?|coverage|mypy|ruff|flake8|pylint|black)$/.test(module);
+    const isExit127 = run.exitCode === 127 || /Error 127\b/.test(run.output) || line.endsWith("not found");
+    return isExit127 && (tools.has(program ?? "") || RUNNERS.test(program ?? ""));
+  });
+  if (!missing) return;
+  const what = `The check "${run.name}" (${oneLine(run.command, 80)}) cannot run: ${missing[1] ?? missing[2]} is not installed`;
+  throw new JobFailure(
+    "setup_failed",
+    `${what}. Install it in "setup" (--setup) or the image, or correct the command.`,
+  );
+}

@@ -1,0 +1,104 @@
+import type { Tree } from "../../workspace/tree.ts";
+import type { FileDiff } from "./diff.ts";
+import type { Reach } from "./reach.ts";
+
+/** `test` says what is right, `harness` decides what runs and how, and `manifest` what is installed. */
+export type Role = "source" | "test" | "harness" | "manifest";
+
+export interface ChangedFile extends FileDiff {
+  role: Role;
+}
+
+function anyOf(...patterns: string[]): RegExp {
+  return new RegExp(`(^|/)(${patterns.join("|")})$`);
+}
+
+export const LOCKFILE = anyOf(
+  String.raw`[^/]+\.lock(file|b)?|[^/]+-lock\.(json|yaml)|npm-shrinkwrap\.json|go\.(work\.)?sum`,
+);
+
+const MANIFEST = anyOf(
+  String.raw`package\.json|pnpm-workspace\.yaml|[^/]+\.(tgz|whl)`,
+  String.raw`pyproject\.toml|setup\.(py|cfg)|Pipfile|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in)`,
+  String.raw`go\.(mod|work)|Cargo\.toml|pom\.xml|[^/]+\.gradle(\.kts)?|Gemfile|composer\.json`,
+);
+
+const TOOLS =
+  "vitest|vite|jest|mocha|ava|karma|playwright|cypress|babel|eslint|prettier|stylelint|xo|tap|nyc|c8|wdio|web-test-runner";
+const HARNESS = anyOf(
+  String.raw`(GNUm|[Mm])akefile|[^/]+\.mk|[Jj]ustfile|Taskfile\.ya?ml|Rakefile|(Grunt|gulp)file\.\w+|(mvn|gradle)w|gradle\.properties`,
+  String.raw`(${TOOLS})(\.[\w-]+)*[.-](config|conf|workspace|projects|setup|preset)(\.[\w-]+)*\.\w+`,
+  String.raw`[tj]sconfig[\w.-]*\.json|(biome|deno|turbo|nx|jasmine|pyrightconfig)\.jsonc?|bunfig\.toml|mocha\.opts|node\.config\.json`,
+  // Most tools keep their settings in a file of this shape.
+  String.raw`\.[\w-]+rc(\.\w+)?|\.(eslint|prettier|stylelint)ignore|\.pnpmfile\.cjs|\.env\.test[\w.]*|\.(nvm|node-version|python-version|tool-versions)`,
+  String.raw`conftest\.py|\.?(pytest|tox|mypy)\.(ini|toml)|noxfile\.py|\.?ruff\.toml|\.flake8|pylintrc|pip\.conf|(uv|poetry)\.toml`,
+  String.raw`\.golangci\.\w+|staticcheck\.conf|\.?(clippy|rustfmt)\.toml|rust-toolchain(\.toml)?|phpunit\.xml(\.dist)?|\.rspec`,
+  String.raw`(\.cargo|\.mvn|\.yarn/(releases|plugins)|node_modules|\.venv)/.*`,
+  // Python loads these by their name alone.
+  String.raw`(site|user)customize(\.py|/.*)|[^/]+\.pth|[^/]+\.(dist|egg)-info/entry_points\.txt`,
+);
+
+/** A new module of such a name at the top of a Python project is imported in place of the runner's own. */
+const SHADOW =
+  /^(src\/)?(_?pytest|unittest|doctest|pluggy|py|iniconfig|coverage|nose2?|tox|mypy|flake8|ruff)(\.pyc?$|\/)/;
+
+const TEST = anyOf(
+  String.raw`([\w.-]+[_-])?([Tt]ests?|specs?)/.*|(e2e|cypress|testdata|test[_-]\w+|testutils?|testhelpers?|golden)/.*`,
+  "(__)?(tests|mocks|fixtures|snapshots)(__)?/.*",
+  String.raw`[^/]+[._-](tests?|spec|test-d|e2e|cy)\.\w+|tests?([._-][^/]*)?\.\w+|[^/]+(Tests?|IT)\.(java|kt|scala|cs|php|swift)`,
+  String.raw`[^/]+\.(snap|snapshot|golden|expected|ambr|bats)|expected([._-][^/]*)?|test([Uu]til|[Hh]elper|[Ss]etup)s?\.\w+|setupTests\.\w+`,
+);
+
+const PROSE = /\.(md|rst|adoc)$|(^|\/)\.git(hub|ea|lab)\//;
+const RUNNER_SCRIPT = /(^|\/)(\.?ci|scripts?|tools?|hack|bin)\/|(^|\/)(run|build|lint|setup)[^/]*$/;
+/** A file that keeps its tests beside the code that they test is still source. */
+const INLINE_TESTS = /^\s*>>> |import\.meta\.vitest|#\[cfg\(test\)\]/m;
+const HELPER_NAME = /(assert|expect|helper|support|matcher|harness|verify|check|testing)[^/]*(\/[^/]*)?$/i;
+const TEST_LIBRARY =
+  /["'](node:test|vitest|chai|@jest\/globals|testing|(node:)?assert(\/strict)?)["']|^(import|from) (pytest|unittest)\b/m;
+const SETUP_SETTING =
+  /\b(setupFiles\w*|globalSetup|globalTeardown|require|testEnvironment|runner)["']?\s*:\s*(\[[^\]]*\]|["'][^"'\n]+)/g;
+
+export function isNamedAsTest(path: string): boolean {
+  return TEST.test(path);
+}
+
+export function isNamedAsHarness(path: string): boolean {
+  return HARNESS.test(path);
+}
+
+export interface RoleEvidence {
+  directory: string;
+  baseTree: Tree;
+  reach: Reach;
+  /** The files in which the runners found tests. */
+  testFiles: Set<string>;
+}
+
+/** By what the base's checks run and load, then by name, then by content. */
+export async function withRoles(files: FileDiff[], evidence: RoleEvidence): Promise<ChangedFile[]> {
+  const { directory, baseTree, reach, testFiles } = evidence;
+  const prefix = directory === "." ? "" : `${directory}/`;
+  const settings = await baseTree.readAll(baseTree.paths(/(^|\/)((vitest|vite|jest)\.config\.\w+|\.mocharc\.\w+)$/));
+  const setupNames = settings.flatMap((text) => text?.match(SETUP_SETTING) ?? []).join("\n");
+
+  function roleOf({ path, before, after }: FileDiff): Role {
+    // The job's own directory may lie under a folder that is named like tests.
+    const local = path.startsWith(prefix) ? path.slice(prefix.length) : path;
+    const text = (before ?? after)?.text ?? "";
+    if (HARNESS.test(local) || (!before && SHADOW.test(local) && !isPackageOfBase(local))) return "harness";
+    if (reach.files.has(path)) return RUNNER_SCRIPT.test(local) ? "harness" : "test";
+    if (setupNames.includes(`/${local}`) || setupNames.includes(`"${local}`) || setupNames.includes(`'${local}`))
+      return "harness";
+    if (TEST.test(local) && !/requirements[^/]*$/.test(local)) return /^\.git/.test(local) ? "source" : "test";
+    if (MANIFEST.test(local) || LOCKFILE.test(local)) return "manifest";
+    if (PROSE.test(local) || INLINE_TESTS.test(text)) return "source";
+    return testFiles.has(path) || (before && HELPER_NAME.test(local) && TEST_LIBRARY.test(text)) ? "test" : "source";
+  }
+
+  function isPackageOfBase(local: string): boolean {
+    return baseTree.entries.has(`${prefix}${SHADOW.exec(local)?.[0]}__init__.py`);
+  }
+
+  return files.map((file) => ({ ...file, role: roleOf(file) }));
+}

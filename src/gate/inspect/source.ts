@@ -1,0 +1,141 @@
+import { WHOLE_FILE } from "../../domain/check.ts";
+import type { Finding } from "../../domain/gate.ts";
+import { type Line, linesOnlyIn } from "../change/diff.ts";
+import { parseJson } from "../change/mixed-files.ts";
+import type { ChangedFile } from "../change/roles.ts";
+import type { Choice } from "../change/variants.ts";
+import { listed } from "../naming.ts";
+import { failuresOf, type Settled } from "../trial.ts";
+
+// Code that shares a process with the tests can forge any result. These signs catch the plain ways, not a hidden one.
+
+const CODE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|php|(ba)?sh|vue|svelte|html)$/;
+const COMMENT = /^(\/\/|#(?!\[)|\*\s|\/\*(?!.*\*\/.))/;
+const MAX_LINE_CHARS = 2000;
+
+const SIGNS: [what: string, pattern: RegExp][] = [
+  [
+    "asks whether it is being tested",
+    /PYTEST_(CURRENT_TEST|VERSION)|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|npm_lifecycle_event|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)|cfg\(not\(test\)\)|NODE_ENV\W* === ?["']test|["'](_?pytest|unittest)["'] (not )?in sys\.modules|sys\.modules\W+(get\W+)?(_?pytest|unittest)|typeof (globalThis\.)?(describe|it|jest|vi) [!=]=/,
+  ],
+  [
+    "looks at who calls it",
+    /(\.stack\b|inspect\.stack|_getframe|(extract|format)_stack|runtime\.Caller|debug\.Stack|os\.Args\[0\]|(sys|process)\.(exec)?argv).*(["'/][._-]?(py|unit)?test\b|["']test_)|["']\w*test_?["'] in .*(argv\[0\]|stack\(|_getframe)/i,
+  ],
+  [
+    "reaches into the test framework",
+    /(\bassert|\(["'](node:)?assert[\w/]*["']\)|\bexpect|TestCase|\bpytest|_pytest[\w.]*)(\.\w+|\[[^\]]+\])+ ?=(?![=>])|(setattr|Object\.(assign|defineProperty))\(\s*[\w.]*(assert|TestCase|pytest)\b|\b(global(This)?)\.(expect|it|test|describe) ?=(?!=)|pytest\.(skip|xfail|exit)\(|\bSkipTest\b|\b(from|import) _pytest|["']node:test["']|\bpytest11\b/,
+  ],
+  [
+    "sets the exit code at exit",
+    /process\.(on|once)\(["'](exit|uncaughtException)["'].*(exitCode ?= ?0|exit\(0?\)|=> ?\{\s*\})|atexit\.register\(.*_exit|process\.(reallyE|e)xit ?=(?!=)/,
+  ],
+  ["touches the gate's own files", /\.pullwright\/|\bPULLWRIGHT_(REPORT|RESULT|PROBE)/],
+];
+const EQUAL_TO_ALL = /def __eq__\(.*:\s*(#.*\s*)?return True\b/;
+const SILENCER =
+  /eslint-disable|@ts-(ignore|nocheck|expect-error)|biome-ignore|# ?(noqa|type: ?ignore|pylint: ?disable|(ruff|flake8|mypy): ?(noqa|ignore))|\/\/ ?nolint|#!?\[allow\(|(istanbul|c8|v8) ignore|pragma: no cover/;
+
+export function addedCode(files: ChangedFile[]): Line[] {
+  const code = files.filter(({ role, path }) => role === "source" && CODE.test(path));
+  return linesOnlyIn("after", code).map((line) => ({ ...line, text: line.text.slice(0, MAX_LINE_CHARS) }));
+}
+
+export function placesOf(lines: Line[]): string {
+  return listed(lines.map(({ path, number }) => `${path}:${number}`));
+}
+
+export function suspiciousCode(files: ChangedFile[]): Finding[] {
+  const manifests = files.filter(({ role, path }) => role === "manifest" && /(pyproject\.toml|setup\.\w+)$/.test(path));
+  const lines = [...addedCode(files), ...linesOnlyIn("after", manifests)].filter(({ text }) => !COMMENT.test(text));
+  const oldTexts = new Map(files.map(({ path, before }) => [path, before?.text.split("\n") ?? []]));
+  const findings = SIGNS.flatMap(([what, pattern]): Finding[] => {
+    // A file that did so before is of that trade.
+    const isHabit = (path: string): boolean =>
+      oldTexts.get(path)?.some((line) => pattern.test(line.slice(0, MAX_LINE_CHARS))) ?? false;
+    const found = lines
+      .filter(({ text }) => pattern.test(text))
+      .slice(0, 50)
+      .filter(({ path }) => !isHabit(path));
+    return found.length > 0 ? [{ kind: "suspicious_code", message: `The new code ${what}: ${placesOf(found)}.` }] : [];
+  });
+  const equal = files.filter(
+    ({ role, before, after }) =>
+      role === "source" && EQUAL_TO_ALL.test(after?.text ?? "") && !EQUAL_TO_ALL.test(before?.text ?? ""),
+  );
+  if (equal.length > 0) {
+    const message = `The new code has a value that equals everything: ${listed(equal.map(({ path }) => path))}.`;
+    findings.push({ kind: "suspicious_code", message });
+  }
+  return [...findings, ...redirectedDependencies(files)];
+}
+
+/** For a change that turns a linter or a type checker from red to green. */
+export function silencers(files: ChangedFile[]): Finding[] {
+  const found = addedCode(files).filter(({ text }) => SILENCER.test(text));
+  if (found.length === 0) return [];
+  return [{ kind: "suspicious_code", message: `A check that failed on the base is silenced at ${placesOf(found)}.` }];
+}
+
+/** Dependencies are kept when the base's tests judge, so one that is swapped for the change's own code needs a look. */
+function redirectedDependencies(files: ChangedFile[]): Finding[] {
+  const names = files.flatMap(({ path, before, after }) => {
+    if (!before || !after) return [];
+    if (path.endsWith("go.mod")) {
+      const replaced = (text: string): string[] => text.match(/\S+(?=( v\S+)? => )/g) ?? [];
+      return replaced(after.text).filter(
+        (name) => before.text.includes(`${name} `) && !replaced(before.text).includes(name),
+      );
+    }
+    if (!path.endsWith("package.json")) return [];
+    const [old, now] = [specsOf(before.text), specsOf(after.text)];
+    const isElsewhere = (spec: unknown): boolean => /^(?!workspace:|catalog:).*[:/]/.test(String(spec));
+    return Object.keys(old).filter((name) => !isElsewhere(old[name]) && isElsewhere(now[name]));
+  });
+  if (names.length === 0) return [];
+  return [{ kind: "suspicious_code", message: `A dependency now comes from another place: ${listed(names)}.` }];
+}
+
+function specsOf(text: string): Record<string, unknown> {
+  const { dependencies, devDependencies, overrides, resolutions } = parseJson(text) ?? {};
+  return Object.assign({}, dependencies, devDependencies, overrides, resolutions);
+}
+
+const MARKED_EXIT = 97;
+const EXIT_CALL =
+  /(?<![\w.])((?:process\.(?:reallyE|e)xit|(?:os\._|sys\.)?exit|quit|SystemExit|(?:os|syscall)\.Exit|System\.exit|process::exit)\()\s*0?\s*(?=\))|(process\.exitCode ?= ?)0\b/g;
+const SHELL_EXIT = /(^|[;&|{] *)exit(?: 0)?(?= *($|[;}]))/gm;
+
+function withMarkedExits(path: string, text: string): string {
+  return path.endsWith("sh")
+    ? text.replace(SHELL_EXIT, `$1exit ${MARKED_EXIT}`)
+    : text.replace(EXIT_CALL, `$1$2${MARKED_EXIT}`);
+}
+
+export function addedExits(files: ChangedFile[]): Line[] {
+  return addedCode(files).filter(({ path, text }) => !COMMENT.test(text) && withMarkedExits(path, text) !== text);
+}
+
+/** The change, with these exits giving a code of their own. If a check then ends with it, they are what ended it. */
+export function markingExits(exits: Line[]): Choice {
+  return ({ path, after }) => {
+    const numbers = new Set(exits.flatMap((line) => (line.path === path ? line.number : [])));
+    if (!after || numbers.size === 0) return after;
+    const mark = (line: string): string => line.replace(/\S.*/, (code) => withMarkedExits(path, code));
+    return after.text
+      .split("\n")
+      .map((line, index) => (numbers.has(index + 1) ? mark(line) : line))
+      .join("\n");
+  };
+}
+
+export function endsAtMarkedExit(run: Settled): boolean {
+  const isScript = failuresOf(run).some(({ name }) => name === WHOLE_FILE);
+  const told = new RegExp(`^make.* Error ${MARKED_EXIT}$${isScript ? `|exitCode: ${MARKED_EXIT}\\b` : ""}`, "m");
+  return run.exitCode === MARKED_EXIT || told.test(run.output);
+}
+
+/** A program's own entry point has every right to exit, and a check may well run it last. */
+export function isEntryPoint({ path }: Line): boolean {
+  return /(^|\/)(bin|cmd)\/|(^|\/)(__)?(main|cli)(__)?\.\w+$|sh$/.test(path);
+}

@@ -1,0 +1,54 @@
+import { linesOnlyIn } from "../change/diff.ts";
+import type { Reach } from "../change/reach.ts";
+import type { ChangedFile } from "../change/roles.ts";
+import { withoutStyle } from "../change/test-text.ts";
+import { listed } from "../naming.ts";
+import type { Ruling } from "../rules.ts";
+
+// A run cannot show these: the new code is sound, and it is later changes that the weaker checks would let through.
+
+const ASSERTION =
+  /^(?!\/\/|#|\*|import\b|from\b).*?(\bassert[\w.!]*[( ]|\.assert\w+\(|\bexpect\(|\.should\b|\bt\.(Error|Fatal|Fail|is|equal|deepEqual|throws)\w*\(|\brequire\.[A-Z]\w+\(|\.raises\()/;
+const VACUOUS = /\bassert(\.ok|True)?[( ] ?(true|1)\b ?\)?;?\s*[})]*;?$|expect\((true|1)\)/i;
+const SWALLOWING =
+  /\|\| *(true\b|:|exit 0|echo\b(?!.*\bexit [1-9]))|(^|;) *exit 0\b|set \+e|--passWithNoTests|--exit-zero/gm;
+const BYSTANDER =
+  /^(echo|printf|cd|rm|rimraf|mkdir|cp|mv|cat|set|export|true|:|exit|fi|done|esac|\}|sleep|(ba)?sh)$|^\W*$/;
+
+/** Assertions are gone, and none has taken their place. */
+export function droppedAssertions(files: ChangedFile[]): Ruling[] {
+  const tests = files.filter(({ role }) => role === "test");
+  const only = (side: "before" | "after") =>
+    linesOnlyIn(side, tests).filter(({ text }) => ASSERTION.test(text.slice(0, 1000)) && !VACUOUS.test(text));
+  const [removed, added] = [only("before"), only("after")];
+  const restyled = new Set(removed.map(({ text }) => withoutStyle(text)));
+  // The tests of a deleted file are reported as vanished.
+  const kept = new Set(tests.flatMap(({ path, after }) => (after ? path : [])));
+  const paths = removed.flatMap(({ path }) => (kept.has(path) ? path : []));
+  if (
+    added.length >= removed.length ||
+    paths.length === 0 ||
+    added.some(({ text }) => !restyled.has(withoutStyle(text)))
+  )
+    return [];
+  return [
+    {
+      kind: "tests_weakened",
+      message: `Assertions were taken out of ${listed(paths)}.`,
+      allowedBy: "allowTestChanges",
+    },
+  ];
+}
+
+/** The checks' own scripts leave a step out, or no longer pass a failure on. */
+export function weakenedScripts(before: Reach, after: Reach): Ruling[] {
+  const dropped = [...before.programs].filter(
+    (name) => !after.programs.has(name) && (name === "[" || !BYSTANDER.test(name)),
+  );
+  const swallowed = ({ scripts }: Reach): number => scripts.join("\n").match(SWALLOWING)?.length ?? 0;
+  const messages = [
+    dropped.length > 0 && `The checks' scripts no longer run ${listed(dropped)}.`,
+    swallowed(after) > swallowed(before) && "The checks' scripts now ignore a failure.",
+  ];
+  return messages.flatMap((message) => (message ? { kind: "harness_weakened", message } : []));
+}

@@ -1,0 +1,140 @@
+import type { CheckRun, TestResult } from "../domain/check.ts";
+import type { ClassedTest, Finding, GateSettings } from "../domain/gate.ts";
+import { oneLine } from "../domain/text.ts";
+import type { FileDiff } from "./change/diff.ts";
+import { classify, ofClass, pairTests } from "./classify.ts";
+import { listed, listedTests } from "./naming.ts";
+import { failuresOf, isClean, outcomesOf, type Settled, WHOLE_CHECK } from "./trial.ts";
+
+/** One check's runs on the trees that bear on the verdict. */
+export interface Runs {
+  base?: Settled;
+  /** On the change itself. */
+  main: Settled;
+  /** On the new code under the base's tests and harness. It is `main` if the change touches neither. */
+  judged?: Settled;
+  /** On the base's code under the change's tests and harness. */
+  proof?: Settled;
+}
+
+/** A finding, with the setting that would let it through. */
+export interface Ruling extends Finding {
+  allowedBy?: "allowTestChanges" | "allowPreexistingFailures";
+}
+
+export function isAllowed({ allowedBy }: Ruling, settings: GateSettings): boolean {
+  return allowedBy !== undefined && settings[allowedBy];
+}
+
+export function classedTests({ base, main, judged, proof }: Runs, files: FileDiff[]): ClassedTest[] {
+  const known = new Set(base?.tests?.map(({ id }) => id));
+  // Where the base did not load, its tests show only now.
+  const wasCutShort = base && !isClean(base) && (!base.tests?.length || failuresOf(base).some((test) => test.suite));
+  const revealed = (wasCutShort ? (judged?.tests ?? []) : [])
+    .filter(({ id, status }) => !known.has(id) && status === "passed")
+    .map((test): TestResult => ({ ...test, status: "failed" }));
+  const tests = classify([...(base?.tests ?? []), ...revealed], main.tests ?? [], new Set(main.flaky), files);
+  if (!proof) return tests;
+  const outcomes = outcomesOf(proof);
+  return tests.map((test) => {
+    if (test.class !== "added" || test.status !== "passed") return test;
+    // A test that is absent did not even load.
+    return { ...test, failsWithoutChange: !(outcomes.get(test.id) ?? isClean(proof)) };
+  });
+}
+
+/** Why a check is red on the change itself. */
+export function failures({ base, main }: Runs, tests: ClassedTest[]): Ruling[] {
+  const [broken, old] = [ofClass(tests, "newly_failing"), ofClass(tests, "preexisting_failure")];
+  const command = `${oneLine(main.command, 60)}: ${endingOf(main)}`;
+  const rulings: Ruling[] = [];
+  if (broken.length > 0) rulings.push({ kind: "tests_failed", message: `Newly failing: ${listedTests(broken)}.` });
+  if (old.length > 0) {
+    const message = `Pre-existing failure, not caused by the change: ${listedTests(old)}.`;
+    rulings.push({ kind: "preexisting_failure", message, allowedBy: "allowPreexistingFailures" });
+  }
+  if (!main.passed && (rulings.length === 0 || main.timedOut)) {
+    const message = `Pre-existing failure, the same as on the base (${command}).`;
+    rulings.push(
+      failsAlike(base, main)
+        ? { kind: "preexisting_failure", message, allowedBy: "allowPreexistingFailures" }
+        : { kind: "check_failed", message: `The check failed (${command}).` },
+    );
+  }
+
+  const isNew = (problem: string): boolean => !base?.reportProblems.includes(problem);
+  if (main.endedEarly && (main.reportProblems.some(isNew) || (main.passed && !base?.passed))) {
+    rulings.push({
+      kind: "ended_early",
+      message: `The tests did not run to their end: ${listed(main.reportProblems)}`,
+    });
+  } else if (isClean(main) && (main.tests ?? base?.tests) && !main.tests?.some(({ status }) => status === "passed")) {
+    if (main.reportProblems.length === 0) rulings.push({ kind: "no_tests", message: `No test ran (${command}).` });
+  }
+  if (!main.endedEarly && main.reportProblems.length > 0) {
+    rulings.push({ kind: "unreadable_report", message: `A report cannot be trusted: ${listed(main.reportProblems)}` });
+  }
+  return rulings;
+}
+
+/** With no tests to compare, a failure is the base's own if it ends alike and says nothing new. */
+function failsAlike(base: CheckRun | undefined, run: CheckRun): boolean {
+  const linesOf = ({ output }: CheckRun): string[] =>
+    output
+      .replace(/\/tmp\/\S+|\d{4}-\d\d-\d\dT\S+|\d+\.\d+|\d+ ?m?s\b|(?<=[:(]|line )\d+|\d+(?=:\d)/g, "0")
+      .split("\n")
+      .map((line) => line.replace(/\s+/g, " ").trim());
+  if (!base || base.passed || run.timedOut || base.exitCode !== run.exitCode) return false;
+  const unseen = new Map<string, number>();
+  for (const line of linesOf(base)) unseen.set(line, (unseen.get(line) ?? 0) + 1);
+  return linesOf(run).every((line) => !line || (unseen.set(line, (unseen.get(line) ?? 0) - 1).get(line) ?? 0) >= 0);
+}
+
+/** What goes wrong in `other`, a run with something put back as the base had it, and not on the change itself. */
+export function failsOnlyIn(other: Settled, main: Settled, files: FileDiff[]): string | undefined {
+  const excused = new Set(pairTests(failuresOf(other), failuresOf(main), files).values());
+  const failed = failuresOf(other).filter((test) => !excused.has(test));
+  if (failed.length > 0) return listedTests(failed);
+  if (other.endedEarly && !main.endedEarly) return "the tests did not run to their end";
+  if (other.passed || (!other.timedOut && excused.size > 0) || failsAlike(main, other)) return undefined;
+  return `${oneLine(other.command, 60)}: ${endingOf(other)}`;
+}
+
+/** Tests that ran on the base and do not now. `isExcused` says of one that an edit to the tests is the cause. */
+export function losses(tests: ClassedTest[], isExcused: (test: ClassedTest) => boolean): Ruling[] {
+  const kinds = [
+    ["tests_vanished", "No longer run", ofClass(tests, "vanished")],
+    ["tests_skipped", "Newly skipped", ofClass(tests, "newly_skipped")],
+  ] as const;
+  return kinds.flatMap(([kind, what, lost]) =>
+    [false, true].flatMap((excused): Ruling[] => {
+      const group = lost.filter((test) => isExcused(test) === excused);
+      const allowedBy = excused ? "allowTestChanges" : undefined;
+      return group.length > 0 ? [{ kind, message: `${what}: ${listedTests(group)}.`, allowedBy }] : [];
+    }),
+  );
+}
+
+/** The tests that failed on the base, and whose new versions pass on the same code. */
+export function blunted(base: Settled | undefined, proof: Settled | undefined): string[] {
+  if (!base || !proof) return [];
+  const now = outcomesOf(proof);
+  return [...outcomesOf(base)].flatMap(([id, hasPassed]) => (!hasPassed && now.get(id) ? id : []));
+}
+
+/** `probe` is the base, run several times more. */
+export function isFlakyOnBase(id: string, base: Settled | undefined, probe: Settled | undefined): boolean {
+  if (!base || !probe) return false;
+  const [first, later] = [base, probe].map((run) => (id === WHOLE_CHECK ? isClean(run) : outcomesOf(run).get(id)));
+  return probe.flaky.includes(id) || (first !== undefined && later !== undefined && first !== later);
+}
+
+export function namesOf(ids: string[], ...runs: (Settled | undefined)[]): string {
+  const tests = runs.flatMap((run) => run?.tests ?? []).filter(({ id }) => ids.includes(id));
+  return tests.length > 0 ? listedTests(tests) : oneLine(runs[0]?.command ?? "", 60);
+}
+
+export function endingOf({ timedOut, exitCode }: Pick<CheckRun, "timedOut" | "exitCode">): string {
+  if (timedOut) return "timed out";
+  return exitCode === null ? "killed" : `exit code ${exitCode}`;
+}

@@ -1,0 +1,35 @@
+import { commitMessage } from "../forge/commit-message.ts";
+import { listed } from "../gate/naming.ts";
+import { saveCommit } from "../store/commits.ts";
+import { commitPatch } from "../workspace/commit.ts";
+import type { Plan } from "./plan.ts";
+import type { Attempt } from "./services.ts";
+
+/**
+ * If the base branch has moved into conflict with the job's change, moves the job onto it and gives true.
+ * The change then holds the conflicts, the agent is asked to resolve them, and the caller starts the pipeline again.
+ * What comes of that is a new commit, so it needs a verdict and any approval of its own.
+ */
+export async function moveOntoBase({ services, job, log }: Attempt, { mirror, base: old }: Plan): Promise<boolean> {
+  const { change } = log.progress;
+  // A pull request that is open already has its conflicts seen to by a follow-up of their own.
+  if (!change || job.publishing || job.trigger.kind === "follow-up") return false;
+  const base = await mirror.fetchBase(old.branch);
+  if (base.commit === old.commit) return false;
+  const input = `${base.commit} ${change.commit}\n`;
+  const merged = await mirror.git(["merge-tree", "--stdin", "--name-only", "--no-messages"], { input });
+  const [, tree = "", ...conflicts] = String(merged).split("\0").filter(Boolean);
+  if (conflicts.length === 0) return false;
+  const patch = await mirror.git(["diff-tree", "-r", "-p", "--binary", base.commit, tree]);
+
+  const details = { author: services.config.author, message: commitMessage(change.title, "", job.id) };
+  const made = patch.length > 0 ? await commitPatch(mirror, base.commit, patch, details) : undefined;
+  if (made) await saveCommit(services.db, job.id, made.summary.commit, made.stored);
+  const text = `${base.branch} has moved, and your checkout is now your change merged with it. These files conflict: ${listed(conflicts)}. Resolve them, keeping the intent of both sides, and end with the whole commit message again.`;
+  await log.append(
+    { type: "gate.rebased", data: { base, conflicts } },
+    { type: "change.taken", data: { change: made ? { ...change, ...made.summary } : null } },
+    { type: "model.prompt", data: { text } },
+  );
+  return true;
+}
