@@ -11,6 +11,7 @@ import { limitRate } from "./rate-limit.ts";
 import { automationRoutes } from "./routes/automations.ts";
 import { backupRoutes } from "./routes/backup.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { gateRoutes } from "./routes/gate.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { screenshotRoutes } from "./routes/screenshots.ts";
@@ -57,6 +58,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
   eventRoutes(api, services);
   automationRoutes(api, services);
   screenshotRoutes(api, services);
+  gateRoutes(api, services);
   return api;
 }
 

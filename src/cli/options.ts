@@ -12,6 +12,8 @@ export interface JobOptions extends JsonOption {
   model?: string;
   file?: string;
   dryRun?: boolean;
+  allowTestChanges?: boolean;
+  allowPreexistingFailures?: boolean;
 }
 
 export function integer(min: number, max: number): (text: string) => number {
@@ -34,11 +36,15 @@ export function withJobOptions(command: Command): Command {
       .option("--branch <name>", "the branch to push")
       .option("--model <provider/model>", "the model to use")
       .option("--file <job.yaml>", "a file of job fields, which arguments and flags override")
+      .option("--allow-test-changes", "publish changed, removed or skipped tests with no approval")
+      .option("--allow-preexisting-failures", "let what fails on the base go on failing")
       .option("--dry-run", "verify the change, and push nothing"),
   );
 }
 
 /** The flags that were given, as job fields. */
-export function fieldsOf({ test, setup, base, branch, model, dryRun }: JobOptions): object {
-  return { test, setup, base, branch, model, dryRun };
+export function fieldsOf(options: JobOptions): object {
+  const { test, setup, base, branch, model, dryRun, allowTestChanges, allowPreexistingFailures } = options;
+  const gate = (allowTestChanges || allowPreexistingFailures) && { allowTestChanges, allowPreexistingFailures };
+  return { test, setup, base, branch, model, dryRun, gate };
 }

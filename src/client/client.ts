@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { rootMessageOf } from "../domain/errors.ts";
 import type { JobEvent } from "../domain/events.ts";
+import type { CheckTests } from "../domain/gate.ts";
 import type { JobRequest, RetryRequest } from "../domain/job.ts";
 import type { JobFilter, Page, Receipt } from "../domain/receipt.ts";
 
@@ -60,6 +61,15 @@ export class Client {
 
   decide(id: string, decision: "cancel" | "approve" | "reject"): Promise<Receipt> {
     return this.json("POST", `${jobPath(id)}/${decision}`);
+  }
+
+  /** Gives a new job, whose `verification` will say whether the verdict holds. */
+  verify(id: string): Promise<Receipt> {
+    return this.json("POST", `${jobPath(id)}/verify`);
+  }
+
+  async tests(id: string): Promise<CheckTests[]> {
+    return (await this.json<Page<CheckTests>>("GET", `${jobPath(id)}/tests`)).items;
   }
 
   /** The log so far. */

@@ -3,7 +3,7 @@ import { AgentSettings, Limits } from "./agent.ts";
 import { ManualTrigger, ScheduleTrigger } from "./automation-triggers.ts";
 import { FollowUpTrigger, WebhookTrigger } from "./event-triggers.ts";
 import { BranchName, Command, EnvName, RelativePath, text } from "./fields.ts";
-import { GateSettings } from "./gate.ts";
+import { GateSettings, RepoGateSettings } from "./gate.ts";
 import { strict } from "./parse.ts";
 import { ModelChoice } from "./provider.ts";
 import { RepoName } from "./repo.ts";
@@ -50,7 +50,8 @@ export type RetryRequest = z.infer<typeof RetryRequest>;
 export const REPO_FILE = ".pullwright.yaml";
 
 export const RepoFile = strict({
-  ...JobFields.pick({ setup: true, test: true, gate: true, env: true }).shape,
+  ...JobFields.pick({ setup: true, test: true, env: true }).shape,
+  gate: RepoGateSettings.optional(),
   sandbox: strict({ image: ImageName.optional() }).optional(),
 });
 export type RepoFile = z.infer<typeof RepoFile>;

@@ -14,6 +14,7 @@ export const NO_PROGRESS: Progress = {
   sandbox: null,
   refusedHosts: [],
   approval: null,
+  verification: null,
 };
 
 /** Folds one event into a receipt. `previous` is the event before it, which times the phase. */
@@ -67,7 +68,15 @@ function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Prog
       // An earlier verdict says nothing about this commit.
       return { change: event.data.change, gate: null };
     case "gate.finished":
-      return { gate: event.data };
+      // An approval answers the findings of one verdict.
+      return { gate: event.data, approval: null };
+    case "gate.rebased":
+    case "gate.verifying":
+      return { base: event.data.base };
+    case "gate.reviewed":
+      return { usage: { ...withReply(usage, event.data), steps: usage.steps } };
+    case "gate.verified":
+      return { verification: event.data };
     case "publish.started":
       return { change: change && { ...change, branch: event.data.branch } };
     case "publish.finished":
@@ -77,7 +86,7 @@ function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Prog
   }
 }
 
-function withReply(usage: Usage, reply: Reply): Usage {
+function withReply(usage: Usage, reply: Pick<Reply, "usage" | "costUsd">): Usage {
   const costUsd = usage.costUsd === null || reply.costUsd === null ? null : usage.costUsd + reply.costUsd;
   return {
     ...usage,

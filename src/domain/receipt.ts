@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Base, Change } from "./change.ts";
 import { Phase } from "./events.ts";
 import { PullRequest } from "./forge.ts";
-import { GateResult } from "./gate.ts";
+import { GateResult, Verification } from "./gate.ts";
 import { Trigger } from "./job.ts";
 import { Outcome, Status } from "./outcome.ts";
 import { RepoName } from "./repo.ts";
@@ -32,6 +32,7 @@ export const Progress = z.object({
   sandbox: SandboxReport.nullable(),
   refusedHosts: z.array(RefusedHost),
   approval: z.object({ by: z.string(), at: z.iso.datetime(), commit: z.string() }).nullable(),
+  verification: Verification.nullable().describe("Only of a job that runs another's gate again"),
 });
 export type Progress = z.infer<typeof Progress>;
 

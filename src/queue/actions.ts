@@ -1,6 +1,6 @@
 import { ConflictError } from "../domain/errors.ts";
 import type { RetryRequest } from "../domain/job.ts";
-import { type Outcome, statusOf } from "../domain/outcome.ts";
+import { isActive, type Outcome, statusOf } from "../domain/outcome.ts";
 import { mergeLayers } from "../domain/settings.ts";
 import { type Queryable, transaction } from "../store/database.ts";
 import { appendToLocked } from "../store/events.ts";
@@ -20,8 +20,10 @@ export function cancel(queue: JobQueue, id: string, by: string): Promise<Job> {
 /** The same job goes on from its log, with `changes` laid over its request. */
 export function retry(queue: JobQueue, id: string, by: string, changes: RetryRequest = {}): Promise<Job> {
   return act(queue, id, async (tx, job) => {
-    if (!job.outcome || (job.status === "succeeded" && job.outcome !== "patch_ready")) {
-      throw new ConflictError(`Job ${id} is ${job.status}. Only a job that ended without publishing can be retried.`);
+    if (isActive(job.status) || (job.status === "succeeded" && job.outcome !== "patch_ready")) {
+      throw new ConflictError(
+        `Job ${id} is ${job.status}. Only a job that waits, or ended without publishing, can be retried.`,
+      );
     }
     if (job.isTrajectoryRemoved)
       throw new ConflictError(`The log of job ${id} is past its retention and gone. Submit the job again.`);

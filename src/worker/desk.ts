@@ -43,9 +43,10 @@ export class Desk {
 
     this.#hired ??= await this.#hire();
     const { agent, assignment } = this.#hired;
+    const signal = AbortSignal.any([assignment.signal, this.#gate.signal]);
     log.enter("agent");
     try {
-      const { gaveUp, summary } = await agent.work(assignment);
+      const { gaveUp, summary } = await agent.work({ ...assignment, signal });
       if (gaveUp)
         throw new JobFailure(
           "agent_gave_up",

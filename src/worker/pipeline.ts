@@ -1,16 +1,18 @@
-import type { Change } from "../domain/change.ts";
-import { eventsSince } from "../domain/events.ts";
+import { lastEvent } from "../domain/events.ts";
 import type { GateResult } from "../domain/gate.ts";
 import type { Ending } from "../domain/outcome.ts";
-import { Gate } from "../gate/gate.ts";
-import { failureReason, isRed, repairPrompt } from "../gate/verdict.ts";
+import { failureReason, holdReason, isRed, openFindings } from "../gate/verdict.ts";
 import { unmetCondition } from "./condition.ts";
 import { Desk } from "./desk.ts";
+import { moveOntoBase } from "./moved-base.ts";
 import { needlessWork } from "./needless-work.ts";
+import { openGate } from "./open-gate.ts";
 import { openWorkspace, type Plan, planJob } from "./plan.ts";
 import { publish } from "./publish.ts";
+import { workAndRepair } from "./repair.ts";
 import type { Attempt } from "./services.ts";
 import { standingVerdict } from "./standing-verdict.ts";
+import { verifyAgain } from "./verify.ts";
 import { Workflow } from "./workflow.ts";
 
 /** A job's whole way. Each step first looks at the log, so a later attempt goes on where the last one stopped. */
@@ -18,6 +20,8 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
   const { log } = attempt;
   log.enter("prepare");
   const plan = await planJob(attempt);
+  const verifying = lastEvent(log.events, "gate.verifying");
+  if (verifying) return verifyAgain(attempt, plan, verifying.data);
   if (plan.checks.length === 0 && plan.settings.test !== false) {
     const fix = 'Set "test" (--test), or "test: false" to have a person approve an unverified change';
     return { outcome: "no_gate", reason: `No test command was found, so nothing could verify the work. ${fix}.` };
@@ -32,10 +36,12 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
       outcome: "no_changes",
       reason: `Nothing was changed${verdict.passed ? ", and the gate is green" : ""}.`,
     };
-  if (plan.settings.dryRun) return dryRunEnding(verdict);
 
+  const isApproved = approval?.commit === change.commit;
+  if (plan.settings.dryRun && (isApproved || openFindings(verdict).length === 0)) return dryRunEnding(verdict);
   const needsPerson = plan.settings.approval === "always" || verdict.findings.length > 0;
-  if (needsPerson && approval?.commit !== change.commit) return heldEnding(verdict);
+  if (needsPerson && !isApproved) return { outcome: null, reason: holdReason(verdict) };
+  if (isApproved && (await moveOntoBase(attempt, plan))) return runPipeline(attempt);
 
   log.enter("publish");
   return publish(attempt, plan, change);
@@ -45,7 +51,7 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
 async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult | Ending> {
   const { log } = attempt;
   const workspace = openWorkspace(attempt, plan);
-  const gate = new Gate(workspace, plan.base.commit, plan.checks, log);
+  const gate = openGate(attempt, plan, workspace);
   const desk = new Desk(attempt, plan, workspace, gate);
   const judge = (): Promise<GateResult> => {
     log.enter("gate");
@@ -58,17 +64,7 @@ async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult
     if (unmet) return unmet;
     const { steps } = plan.settings;
     const unaided = steps && (await new Workflow(attempt, steps, desk, judge).run());
-    if (unaided) return unaided;
-    for (;;) {
-      const change: Change | null = await desk.finishedChange();
-      const verdict = await judge();
-      const round = eventsSince(log.events, "job.retried").filter((event) => event.type === "gate.repair").length + 1;
-      if (!isRed(verdict) || round > plan.settings.gate.repairRounds) return verdict;
-      await log.append(
-        { type: "gate.repair", data: { round } },
-        { type: "model.prompt", data: { text: repairPrompt(verdict, change) } },
-      );
-    }
+    return unaided ?? (await workAndRepair(attempt, plan, desk, gate));
   } finally {
     await workspace.close();
   }
@@ -80,9 +76,4 @@ function dryRunEnding({ passed }: GateResult): Ending {
     outcome: "patch_ready",
     reason: `The change ${state}, and a dry run pushes nothing; read it with "pullwright jobs diff".`,
   };
-}
-
-function heldEnding({ findings }: GateResult): Ending {
-  const why = findings[0]?.message ?? "The change passed the gate, and this job always needs approval.";
-  return { outcome: null, reason: `${why} Read it with "pullwright jobs diff", then approve or reject it.` };
 }

@@ -94,7 +94,8 @@ export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<
 /** Once work has begun a job keeps its base, and gets back the change that an earlier attempt made on it. */
 async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, branch: string | undefined): Promise<Base> {
   const { base, change } = log.progress;
-  if (!base || !(change || lastEvent(log.events, "model.prompt"))) return mirror.fetchBase(branch);
+  if (!base || !(lastEvent(log.events, "change.taken") || lastEvent(log.events, "model.prompt")))
+    return mirror.fetchBase(branch);
   await mirror.fetchCommit(base.commit, base.branch);
   if (change && !(await mirror.has(change.commit))) {
     await restoreCommit(mirror, base.commit, await loadCommit(services.db, job.id, change.commit));

@@ -58,8 +58,9 @@ export class Workspace {
   }
 
   /** Finds or makes the snapshot of the base's setup. */
-  async prepare(): Promise<void> {
-    await this.#ready();
+  async prepare(): Promise<{ imageId: string; snapshotId: string }> {
+    const { image, snapshot } = await this.#ready();
+    return { imageId: image.id, snapshotId: snapshot.id };
   }
 
   /** The caller may destroy the sandbox as soon as it is done with it. */

@@ -49,6 +49,10 @@ export function approve(id: string, options: JsonOption): Promise<void> {
   return resume(id, options, (client) => client.decide(id, "approve"));
 }
 
+export async function verify(id: string, options: JsonOption): Promise<void> {
+  return (await import("../follow-job.ts")).followJob(options, (client) => client.verify(id));
+}
+
 export async function end(id: string, decision: "cancel" | "reject", options: JsonOption): Promise<void> {
   const receipt = await withClient(async (client) => {
     await client.decide(id, decision);

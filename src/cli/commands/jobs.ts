@@ -34,6 +34,10 @@ export function addJobsCommands(program: Command): void {
     async (id: string, options: JsonOption) => (await actions()).approve(id, options),
   );
 
+  withJson(onJob("verify", "run a job's gate again, with no model, and say whether its verdict holds")).action(
+    async (id: string, options: JsonOption) => (await actions()).verify(id, options),
+  );
+
   const endings = { cancel: "stop a job", reject: "refuse a change that waits for approval" };
   for (const decision of ["cancel", "reject"] as const) {
     withJson(onJob(decision, endings[decision])).action(async (id: string, options: JsonOption) =>

@@ -80,7 +80,7 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
       };
     case "gate.baseline":
       return {
-        line: `On the base: ${data.checks.map(checkLine).join("; ")}`,
+        line: `On the base${data.cached ? " (cached)" : ""}: ${data.checks.map(checkLine).join("; ")}`,
         detail: data.checks.map((check) => check.output).join("\n"),
       };
     case "gate.finished":
@@ -88,6 +88,12 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
         line: `Gate: ${gateLines(data).join("; ")}`,
         detail: data.checks.map((check) => check.output).join("\n"),
       };
+    case "gate.questioned":
+      return { line: "The findings go to the agent" };
+    case "gate.reviewed":
+      return { line: `Review by ${data.model}: "${oneLine(data.text, 100)}"`, detail: data.text };
+    case "gate.rebased":
+      return { line: `${data.base.branch} has moved into conflict, so the change is done again on it` };
     case "gate.repair":
       return { line: `Back to the agent, repair round ${data.round}` };
     case "publish.started":

@@ -16,6 +16,7 @@ const EVERY_KEY = new Proxy({}, { get: () => "present" });
 export function checkRunnable(settings: JobSettings, config: Config, forges: Forges | undefined): void {
   const models = needsAgent(settings.steps) ? modelNamesOf(settings.model) : [];
   for (const model of models) resolveEndpoint(model, config, forges ? process.env : EVERY_KEY);
+  if (settings.gate.review) resolveEndpoint(settings.gate.review.model, config, forges ? process.env : EVERY_KEY);
   const { forge } = locateRepo(settings.repo, config.forges);
   if (forge && !settings.dryRun) forges?.requireCredential(forge.name);
   if (settings.branch && settings.branch === settings.base) {
