@@ -4,6 +4,14 @@ import type { ForgeConfig } from "../domain/forge.ts";
 import type { Redactor } from "../domain/redactor.ts";
 import type { Forge } from "./forge.ts";
 
+type ForgeClass = new (config: ForgeConfig, secret: string | undefined, redactor: Redactor) => Forge;
+
+const KINDS: Record<ForgeConfig["kind"], () => Promise<ForgeClass>> = {
+  github: async () => (await import("./github.ts")).GitHub,
+  gitea: async () => (await import("./gitea.ts")).Gitea,
+  gitlab: async () => (await import("./gitlab.ts")).GitLab,
+};
+
 /** The configured forges, each loaded when it is first used. */
 export class Forges {
   readonly #configs: Record<string, ForgeConfig>;
@@ -15,27 +23,28 @@ export class Forges {
     this.#configs = configs;
     this.#env = env;
     this.#redactor = redactor;
+    for (const { webhookSecretEnv } of Object.values(configs)) redactor.add(this.secretIn(webhookSecretEnv));
   }
 
   get(name: string): Promise<Forge> {
     const config = this.#configs[name] as ForgeConfig;
     const forge =
       this.#opened.get(name) ??
-      import("./github.ts").then(({ GitHub }) => new GitHub(config, this.#secret(name), this.#redactor));
+      KINDS[config.kind]().then((Kind) => new Kind(config, this.secretIn(secretVariable(config)), this.#redactor));
     this.#opened.set(name, forge);
     return forge;
   }
 
   /** Throws unless we could publish there. */
   requireCredential(name: string): void {
-    if (this.#secret(name)) return;
     const variable = secretVariable(this.#configs[name] as ForgeConfig);
+    if (this.secretIn(variable)) return;
     const fix = variable ? `Set ${variable} where the worker runs` : `Add tokenEnv or app to forges.${name}`;
     throw new InputError(`The forge "${name}" has no credential. ${fix}.`);
   }
 
-  #secret(name: string): string | undefined {
-    return this.#env[secretVariable(this.#configs[name] as ForgeConfig) ?? ""]?.trim() || undefined;
+  secretIn(variable: string | undefined): string | undefined {
+    return this.#env[variable ?? ""]?.trim() || undefined;
   }
 }
 

@@ -1,72 +1,69 @@
 import pRetry from "p-retry";
 import type { Change } from "../domain/change.ts";
 import { JobFailure } from "../domain/errors.ts";
-import type { PullRequest } from "../domain/forge.ts";
 import type { Ending } from "../domain/outcome.ts";
-import { type Forge, ForgeError, type PullRequestDraft } from "../forge/forge.ts";
-import { pullRequestBody } from "../forge/pull-request-body.ts";
-import { beginPublication, isOurCommit } from "../store/publications.ts";
+import { ForgeError } from "../forge/forge.ts";
+import { beginPublication } from "../store/publications.ts";
+import { fingerprintOf } from "../workspace/fingerprint.ts";
 import { GitError } from "../workspace/git.ts";
+import { objectionToPublishing } from "./manners.ts";
+import { hostOf } from "./own-pull-requests.ts";
 import type { Plan } from "./plan.ts";
+import { Proposal } from "./proposal.ts";
 import type { Attempt } from "./services.ts";
+
+/** For a longer wait the job is postponed, and frees its slot. */
+const MAX_WAIT_IN_PLACE_MS = 2000;
 
 /** Safe to repeat from any point: it looks before it pushes, and again before it opens a pull request. */
 export async function publish(attempt: Attempt, plan: Plan, change: Change): Promise<Ending> {
   try {
-    return await pushAndPropose(attempt, plan, change);
+    return await pRetry(() => pushAndPropose(attempt, plan, change), {
+      retries: 3,
+      minTimeout: 300,
+      signal: attempt.signal,
+      shouldRetry: ({ error }) =>
+        error instanceof ForgeError && error.isTransient && (error.retryAfterMs ?? 0) <= MAX_WAIT_IN_PLACE_MS,
+    });
   } catch (cause) {
     if (!(cause instanceof GitError || cause instanceof ForgeError || cause instanceof JobFailure)) throw cause;
-    const reason = `Could not publish ${plan.branch}: ${cause.message.replace(/\.$/, "")}. Mend that and retry, which calls no model.`;
+    const reason = `Could not publish ${plan.branch}: ${cause.message.replace(/\.$/, "")}. ${fixFor(cause.message)} and retry, which calls no model.`;
     throw new JobFailure("publish_failed", reason, { cause });
   }
 }
 
-async function pushAndPropose(attempt: Attempt, plan: Plan, { commit, title }: Change): Promise<Ending> {
-  const { services, job, log, signal } = attempt;
-  const { repo, mirror, branch, base } = plan;
-  const head = await mirror.remoteHead(branch);
-  if (head && !(await isOurCommit(services.db, job.repoKey, branch, head))) {
-    const reason = `${branch} ends in a commit that is not ours, so it was left alone. Retry with another branch (--branch).`;
-    return { outcome: "human_owns_branch", reason };
-  }
+async function pushAndPropose(attempt: Attempt, plan: Plan, change: Change): Promise<Ending> {
+  const { services, job, log } = attempt;
+  const { repo, mirror, branch, base, parent } = plan;
+  const { commit } = change;
+  const [head, host] = await Promise.all([mirror.remoteHead(branch), hostOf(attempt, repo)]);
+  const fingerprint = host ? await fingerprintOf(mirror, base.commit, commit) : "";
+  const proposal = host && new Proposal(attempt, plan, change, host, fingerprint);
 
-  if (!(await beginPublication(services.db, job, branch, commit)))
+  // Since an earlier try, people may have pushed on top of the commit, or merged it and deleted the branch.
+  const wasBegun = log.events.some(
+    ({ type, data }) => type === "publish.started" && data.commit === commit && data.branch === branch,
+  );
+  const isPushed = head === commit || (wasBegun && ((await proposal?.exists()) || (await holds(plan, head, commit))));
+  const objection = isPushed ? undefined : await objectionToPublishing(attempt, plan, head, fingerprint);
+  if (objection) return objection;
+
+  if (!(await beginPublication(services.db, job, { branch, commit, parent })))
     throw new Error("The job is no longer this worker's to publish");
   await log.append({ type: "publish.started", data: { branch, commit, expectedHead: head } });
-  if (head !== commit) await mirror.push(commit, branch, head);
-  if (!repo.forge) {
-    await log.append({ type: "publish.finished", data: { pullRequest: null } });
-    return { outcome: "branch_pushed", reason: `Pushed ${branch}; review it and merge it into ${base.branch}.` };
-  }
-
-  const { path } = repo.forge;
-  const forge = await services.forges.get(repo.forge.name);
-  const receiptUrl = services.publicUrl && `${services.publicUrl}/v1/jobs/${job.id}`;
-  const body = services.redactor.text(
-    pullRequestBody({ ...log.progress, id: job.id, task: job.request.task, receiptUrl }),
-  );
-  const pullRequest = await pRetry(() => propose(forge, path, { base: base.branch, branch, title, body }), {
-    retries: 4,
-    minTimeout: 500,
-    signal,
-    shouldRetry: ({ error }) => error instanceof ForgeError && error.isTransient,
-  });
-  await log.append({ type: "publish.finished", data: { pullRequest: pullRequest.found } });
-  // One that this job opened, on an earlier try whose answer was lost, counts as opened.
-  const replaced = log.events.some(
-    ({ type, data }) => type === "publish.started" && ![null, commit].includes(data.expectedHead),
-  );
-  return pullRequest.existed && replaced
-    ? { outcome: "pr_updated", reason: `Updated ${pullRequest.found.url} for review.` }
-    : { outcome: "pr_opened", reason: `Opened ${pullRequest.found.url} for review.` };
+  if (!isPushed) await mirror.push(commit, branch, head);
+  if (proposal) return proposal.make();
+  await log.append({ type: "publish.finished", data: { pullRequest: null } });
+  return { outcome: "branch_pushed", reason: `Pushed ${branch}; review it and merge it into ${base.branch}.` };
 }
 
-async function propose(
-  forge: Forge,
-  repo: string,
-  draft: PullRequestDraft,
-): Promise<{ found: PullRequest; existed: boolean }> {
-  const open = await forge.findOpenPullRequest(repo, draft.branch);
-  const found = await (open ? forge.updatePullRequest(repo, open.number, draft) : forge.openPullRequest(repo, draft));
-  return { found, existed: open !== undefined };
+async function holds({ mirror, branch }: Plan, head: string | null, commit: string): Promise<boolean> {
+  if (!head) return false;
+  await mirror.fetchCommit(head, branch);
+  return (await mirror.text(["rev-list", "-1", commit, "--not", head])) === "";
+}
+
+function fixFor(complaint: string): string {
+  if (/workflows?`? (permission|scope)/i.test(complaint)) return "Give the App or token the permission for workflows";
+  return "Mend that";
 }
