@@ -8,6 +8,7 @@ import type {
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
 import type { Forges } from "../forge/forges.ts";
+import type { Inbox } from "../inbox/inbox.ts";
 import type { JobQueue } from "../queue/queue.ts";
 import type { Notifications } from "../store/notifications.ts";
 
@@ -15,6 +16,7 @@ export interface ApiServices {
   queue: JobQueue;
   notifications: Notifications;
   forges: Forges;
+  inbox?: Inbox;
   liveConfig: { problem: string | null };
   adminToken: string;
   version: string;

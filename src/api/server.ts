@@ -14,7 +14,9 @@ import { eventRoutes } from "./routes/events.ts";
 import { gateRoutes } from "./routes/gate.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { jobRoutes } from "./routes/jobs.ts";
+import { pullRequestRoutes } from "./routes/pull-requests.ts";
 import { screenshotRoutes } from "./routes/screenshots.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 
 export async function createApi(services: ApiServices): Promise<Api> {
   const api = Fastify({
@@ -57,6 +59,8 @@ export async function createApi(services: ApiServices): Promise<Api> {
   jobRoutes(api, services);
   eventRoutes(api, services);
   automationRoutes(api, services);
+  pullRequestRoutes(api, services);
+  await webhookRoutes(api, services);
   screenshotRoutes(api, services);
   gateRoutes(api, services);
   return api;

@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { addAutomationsCommands } from "./commands/automations.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addDemoCommand } from "./commands/demo.ts";
+import { addForgeCommands } from "./commands/forges.ts";
 import { addJobsCommands } from "./commands/jobs.ts";
 import { addRunCommand } from "./commands/run.ts";
 import { addServeCommand } from "./commands/serve.ts";
@@ -22,6 +23,7 @@ addServeCommand(program);
 addStoreCommands(program);
 addJobsCommands(program);
 addAutomationsCommands(program);
+addForgeCommands(program);
 addDemoCommand(program);
 
 // A reader such as `head` has gone. That is no reason to abandon a running job.

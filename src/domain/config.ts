@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Limits } from "./agent.ts";
 import { Automation, AutomationName } from "./automation.ts";
 import { Budget } from "./budget.ts";
+import { WebhooksConfig } from "./deliveries.ts";
 import { HttpUrl, Name } from "./fields.ts";
 import { Author, ForgeConfig } from "./forge.ts";
 import { JobFields } from "./job.ts";
@@ -21,6 +22,7 @@ export const Config = strict({
   model: ModelChoice.optional(),
   providers: z.record(Name, ProviderConfig).default({}),
   forges: z.record(Name, ForgeConfig).default({}),
+  webhooks: WebhooksConfig.prefault({}),
   defaults: JobFields.default({}),
   repos: z.record(z.string().min(1), JobFields).default({}),
   ceilings: Ceilings.default({}),

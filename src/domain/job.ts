@@ -3,6 +3,7 @@ import { AgentSettings, Limits } from "./agent.ts";
 import { ManualTrigger, ScheduleTrigger } from "./automation-triggers.ts";
 import { FollowUpTrigger, WebhookTrigger } from "./event-triggers.ts";
 import { BranchName, Command, EnvName, RelativePath, text } from "./fields.ts";
+import { PullRequestSettings } from "./forge.ts";
 import { GateSettings, RepoGateSettings } from "./gate.ts";
 import { strict } from "./parse.ts";
 import { ModelChoice } from "./provider.ts";
@@ -36,6 +37,7 @@ export const JobFields = strict({
   approval: z.enum(["when-flagged", "always"]),
   agent: AgentSettings.partial(),
   priority: Priority,
+  pullRequest: PullRequestSettings.partial(),
   dryRun: z.boolean(),
 }).partial();
 export type JobFields = z.infer<typeof JobFields>;

@@ -2,6 +2,7 @@ import picomatch from "picomatch";
 import { AGENT_DEFAULTS, LIMIT_DEFAULTS } from "./agent.ts";
 import type { Config } from "./config.ts";
 import { InputError } from "./errors.ts";
+import { PULL_REQUEST_DEFAULTS } from "./forge.ts";
 import { GATE_DEFAULTS } from "./gate.ts";
 import type { JobFields, JobRequest, RepoFile } from "./job.ts";
 import type { Repo } from "./repo.ts";
@@ -14,6 +15,7 @@ const DEFAULTS = {
   sandbox: SANDBOX_DEFAULTS,
   limits: LIMIT_DEFAULTS,
   agent: AGENT_DEFAULTS,
+  pullRequest: PULL_REQUEST_DEFAULTS,
   approval: "when-flagged" as NonNullable<JobFields["approval"]>,
   dryRun: false as boolean,
 };

@@ -105,7 +105,11 @@ export class Desk {
     let change: Change | null = null;
     if (patch.length > 0) {
       const { title, account } = splitSummary(log.progress.agent?.summary ?? "", settings.task);
-      const details = { author: services.config.author, message: commitMessage(title, account, job.id) };
+      const details = {
+        author: services.config.author,
+        parent: this.#plan.parent,
+        message: commitMessage(title, account, job.id),
+      };
       const { stored, summary } = await commitPatch(mirror, base.commit, patch, details);
       await saveCommit(services.db, job.id, summary.commit, stored);
       change = { branch, ...summary, title, leftOut };

@@ -4,12 +4,15 @@ import type { Ending } from "../domain/outcome.ts";
 import { failureReason, holdReason, isRed, openFindings } from "../gate/verdict.ts";
 import { unmetCondition } from "./condition.ts";
 import { Desk } from "./desk.ts";
+import { dropEmptyFollowUp, takeUpEarlierWork } from "./follow-up.ts";
+import { objectionBeforeWork } from "./manners.ts";
 import { moveOntoBase } from "./moved-base.ts";
 import { needlessWork } from "./needless-work.ts";
 import { openGate } from "./open-gate.ts";
 import { openWorkspace, type Plan, planJob } from "./plan.ts";
 import { publish } from "./publish.ts";
 import { workAndRepair } from "./repair.ts";
+import { notReproduced } from "./reproduce.ts";
 import type { Attempt } from "./services.ts";
 import { standingVerdict } from "./standing-verdict.ts";
 import { verifyAgain } from "./verify.ts";
@@ -27,8 +30,14 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
     return { outcome: "no_gate", reason: `No test command was found, so nothing could verify the work. ${fix}.` };
   }
 
-  const verdict = standingVerdict(log) ?? (await needlessWork(attempt, plan)) ?? (await workUntilJudged(attempt, plan));
+  const verdict =
+    standingVerdict(log) ??
+    (await objectionBeforeWork(attempt, plan)) ??
+    (await needlessWork(attempt, plan)) ??
+    (await takeUpEarlierWork(attempt, plan)) ??
+    (await workUntilJudged(attempt, plan));
   if ("outcome" in verdict) return verdict;
+  if (!isRed(verdict)) await dropEmptyFollowUp(attempt, plan);
   const { change, approval } = log.progress;
   if (isRed(verdict)) return { outcome: "gate_failed", reason: failureReason(verdict, change) };
   if (!change)
@@ -60,7 +69,7 @@ async function workUntilJudged(attempt: Attempt, plan: Plan): Promise<GateResult
   try {
     log.enter("setup");
     await workspace.prepare();
-    const unmet = await unmetCondition(attempt, plan, workspace);
+    const unmet = (await unmetCondition(attempt, plan, workspace)) ?? (await notReproduced(attempt, plan, gate));
     if (unmet) return unmet;
     const { steps } = plan.settings;
     const unaided = steps && (await new Workflow(attempt, steps, desk, judge).run());

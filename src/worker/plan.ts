@@ -16,6 +16,7 @@ import { Mirror } from "../workspace/mirror.ts";
 import { detectProject, type Project } from "../workspace/project.ts";
 import { Tree } from "../workspace/tree.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { followedBranch } from "./follow-up.ts";
 import type { Attempt, WorkerServices } from "./services.ts";
 
 const SLUG_CHARS = 40;
@@ -27,6 +28,8 @@ export interface Plan {
   base: Base;
   baseTree: Tree;
   branch: string;
+  /** Set for a follow-up: the commit on the branch to which the change is added. */
+  parent?: string;
   settings: JobSettings;
   project: Project;
   checks: Check[];
@@ -50,7 +53,8 @@ export async function planJob(attempt: Attempt): Promise<Plan> {
   const { config } = services;
   const repo = locateRepo(job.request.repo, config.forges);
   const mirror = new Mirror(services.mirrorsFolder, remoteOf(repo, services), signal);
-  const base = await fetchBase(attempt, mirror, resolveSettings(job.request, repo, config).base);
+  const followed = await followedBranch(attempt, mirror);
+  const base = await fetchBase(attempt, mirror, followed?.base ?? resolveSettings(job.request, repo, config).base);
   const plan = await planOn(services, job.request, repo, mirror, base);
   const { settings, project, checks } = plan;
   const branch = settings.branch ?? `pullwright/${slugOf(settings.task)}-${job.id.slice(-6)}`;
@@ -62,7 +66,7 @@ export async function planJob(attempt: Attempt): Promise<Plan> {
     type: "job.planned",
     data: { base, branch, setup: project.setup?.install ?? null, checks: commands },
   });
-  return { ...plan, branch };
+  return { ...plan, branch, parent: followed?.parent };
 }
 
 /** The part of a plan that needs no job, which `pullwright check` shares. */
@@ -92,10 +96,10 @@ export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<
 }
 
 /** Once work has begun a job keeps its base, and gets back the change that an earlier attempt made on it. */
-async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, branch: string | undefined): Promise<Base> {
+async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, wanted?: string | Base): Promise<Base> {
   const { base, change } = log.progress;
   if (!base || !(lastEvent(log.events, "change.taken") || lastEvent(log.events, "model.prompt")))
-    return mirror.fetchBase(branch);
+    return typeof wanted === "object" ? wanted : mirror.fetchBase(wanted);
   await mirror.fetchCommit(base.commit, base.branch);
   if (change && !(await mirror.has(change.commit))) {
     await restoreCommit(mirror, base.commit, await loadCommit(services.db, job.id, change.commit));

@@ -4,6 +4,7 @@ import { JobFailure } from "../domain/errors.ts";
 import type { Author } from "../domain/forge.ts";
 import { GitError } from "./git.ts";
 import type { Mirror } from "./mirror.ts";
+import { signed } from "./signature.ts";
 
 /** A small binary patch can unpack to gigabytes. */
 const MAX_ALLOCATION = "256m";
@@ -18,11 +19,12 @@ export async function commitPatch(
   mirror: Mirror,
   base: string,
   patch: Buffer,
-  { author, message }: { author: Author; message: string },
+  { author, message, parent = base }: { author: Author; message: string; parent?: string },
 ): Promise<NewCommit> {
   const tree = await applyPatch(mirror, base, patch);
   const person = `${author.name} <${author.email}> ${Math.floor(Date.now() / 1000)} +0000`;
-  const object = `tree ${tree}\nparent ${base}\nauthor ${person}\ncommitter ${person}\n\n${message.trim()}\n`;
+  const unsigned = `tree ${tree}\nparent ${parent}\nauthor ${person}\ncommitter ${person}\n\n${message.trim()}\n`;
+  const object = author.signingKeyFile ? await signed(unsigned, author.signingKeyFile) : unsigned;
   const commit = await writeCommit(mirror, object);
   const stat = await mirror.text(["diff-tree", "-r", "-M", "--shortstat", base, commit]);
   const count = (word: string): number => Number(new RegExp(`(\\d+) ${word}`).exec(stat)?.[1] ?? 0);

@@ -113,7 +113,8 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
 
 async function playApi(core: Core, token: string, { host, port }: ServiceOptions): Promise<string> {
   const { createApi } = await import("../../api/server.ts");
-  const api = await createApi({ ...core, adminToken: token, version: VERSION });
+  const inbox = (await import("../../inbox/start.ts")).startInbox(core);
+  const api = await createApi({ ...core, inbox, adminToken: token, version: VERSION });
   core.closers.add(api, () => api.close());
   return api.listen({ host, port }).catch((cause) => {
     throw new InputError(`Could not listen: ${messageOf(cause)}. Choose another --host or --port.`, { cause });
