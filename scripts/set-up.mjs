@@ -21,6 +21,7 @@ const NEEDS = [
         { name: "git-lfs", isMet: () => has("git-lfs") },
         { name: "curl", isMet: () => has("curl") },
         { name: "chromium", isMet: () => has("chromium") || has("chromium-browser") },
+        { name: "openssh", "apt-get": "openssh-client", isMet: () => has("ssh-keygen") },
         { name: "make", isMet: () => has("make") },
         { name: "procps", dnf: "procps-ng", pacman: "procps-ng", isMet: () => has("pkill") },
       ]
