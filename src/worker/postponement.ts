@@ -9,7 +9,7 @@ const FIRST_WAIT_MS = 2000;
 const MAX_WAIT_MS = 5 * 60_000;
 /** git has only words for a remote that is down or busy. */
 const GIT_OUTAGE =
-  /returned error: (5\d\d|408|429)|HTTP (5\d\d|408|429)|Could not resolve host|Failed to connect|Connection (refused|reset|timed out)|Empty reply|(Recv|Send) failure|transfer closed|unexpected disconnect|early EOF|hung up unexpectedly|block timeout/i;
+  /(URL returned|HTTP) (5\d\d|408|429)|Could not resolve host|Failed to connect|Connection (refused|reset|timed out)|Empty reply|(Recv|Send) failure|transfer closed|unexpected disconnect|early EOF|hung up unexpectedly|block timeout/i;
 
 export type Postponement = Extract<NewEvent, { type: "job.postponed" }>["data"];
 

@@ -19,14 +19,17 @@ export function startWorker(given: WorkerServices, concurrency = given.config.wo
   const db = new PatientDatabase(given.db, stopping.signal, (err) => logger.warn({ err }, "Jobs wait for Postgres"));
   const queue = { ...given.queue, db };
   const services = { ...given, db, queue };
+  const held = new Set<string>();
   const running = new Set<Promise<void>>();
 
   const handle = async (id: string): Promise<void> => {
     // A job that cannot start now is dropped here, so it holds no slot, and is sent again in its turn.
     if (stopping.signal.aborted || !db.isSteady || queue.ownJobs?.has(id) === false) return;
-    const job = await claimJob(db, id, name, config.worker);
+    // After a pause of its own, a worker renews its leases instead of taking its jobs from itself.
+    const job = held.has(id) ? undefined : await claimJob(db, id, name, config.worker);
     if (!job) return;
-    await runAttempt(services, job, stopping.signal);
+    held.add(id);
+    await runAttempt(services, job, stopping.signal).finally(() => held.delete(id));
     await reconcile(queue, job.repoKey);
   };
   const track = (work: Promise<void>): Promise<void> => {
