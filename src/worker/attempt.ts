@@ -13,8 +13,10 @@ import { causesOf, type Postponement, postponementFor } from "./postponement.ts"
 import type { Attempt, WorkerServices } from "./services.ts";
 
 const LOG_FULL = `The job's log is larger than ${MAX_LOG_BYTES / MB} MB. Split the task into several jobs.`;
-/** As Node, git and Docker put it. What a remote says of its own disk starts with "remote:". */
-const DISK_FULL = /^(?!.*remote:).*(no space left on device|disk quota exceeded|out of diskspace)/is;
+/** As Node, git and Docker put it. */
+const DISK_FULL = /no space left on device|disk quota exceeded|out of diskspace/i;
+/** These quote a forge, a provider or an agent, whose disk is not ours. */
+const QUOTING_OUTCOMES = ["publish_failed", "model_error", "agent_gave_up"];
 
 /** Holds a claimed job's lease while the pipeline runs, and records how the job ended. */
 export async function runAttempt(services: WorkerServices, job: Job, stopping: AbortSignal): Promise<void> {
@@ -54,6 +56,7 @@ export async function runAttempt(services: WorkerServices, job: Job, stopping: A
       return postponementAfter(error, attempt) ?? endingAfter(error, attempt);
     });
     await checkIn();
+    if (interrupt.signal.reason instanceof LeaseLost) throw interrupt.signal.reason;
     const final: Ending | Postponement | undefined = cancelledBy
       ? { outcome: "cancelled", reason: `Cancelled by ${cancelledBy}.` }
       : ending;
@@ -95,7 +98,8 @@ function postponementAfter(
 
 function endingAfter(error: unknown, { services, job }: Attempt): Ending {
   if (error instanceof LeaseLost) throw error;
-  if (causesOf(error).some(({ message }) => DISK_FULL.test(message)))
+  const isQuote = error instanceof JobFailure && QUOTING_OUTCOMES.includes(error.outcome);
+  if (!isQuote && causesOf(error).some(({ message }) => DISK_FULL.test(message)))
     return {
       outcome: "infra_error",
       reason: `The disk of worker ${services.name} is full. Free some space, then retry.`,

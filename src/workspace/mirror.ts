@@ -90,7 +90,12 @@ export class Mirror {
   async push(commit: string, branch: string, expectedHead: string | null): Promise<void> {
     const lease = `--force-with-lease=${HEADS}${branch}:${expectedHead ?? ""}`;
     const args = ["push", "--porcelain", "--progress", "--no-follow-tags", "--no-signed", lease, "--"];
-    await this.git([...args, this.remote.url, `${commit}:${HEADS}${branch}`], { remote: this.remote });
+    await this.git([...args, this.remote.url, `${commit}:${HEADS}${branch}`], { remote: this.remote }).catch(
+      async (error) => {
+        // The answer may have been lost, or a dead worker's push of the same commit may have come first.
+        if ((await this.remoteHead(branch).catch(() => null)) !== commit) throw error;
+      },
+    );
   }
 
   /** Lends a folder on the mirror's own file system. */
