@@ -92,7 +92,7 @@ describe("in bubblewrap", () => {
   });
 
   test("a page that is a torn SVG file fails", async () => {
-    expect((await open(SVG, { page: "torn.svg" })).output).toMatch(/^Malformed SVG: torn.svg: .*mismatch/);
+    expect((await open(SVG, { page: "torn.svg" })).output).toMatch(/^Malformed SVG: torn.svg: error on line 1/);
   });
 
   test("a built page finds its assets, and may show its text late, in capitals or in a web component", async () => {
