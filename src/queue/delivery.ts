@@ -88,7 +88,8 @@ function bullDelivery(options: QueueOptions, backend: Backend | undefined, log: 
 function messageFor({ id, attempt, priority }: Turn): { name: string; data: { id: string }; opts: JobsOptions } {
   // The attempt is part of the id, or a delivery that a dead worker still holds would swallow the next one.
   const jobId = `${id}-${attempt}`;
-  // BullMQ counts from 1, the most urgent.
-  const opts = { jobId, priority: MAX_PRIORITY + 1 - priority, removeOnComplete: true, removeOnFail: true };
+  // BullMQ counts from 1, the most urgent. At each priority, a job that has begun goes before those that have not.
+  const rank = 2 * (MAX_PRIORITY - priority) + (attempt > 0 ? 1 : 2);
+  const opts = { jobId, priority: rank, removeOnComplete: true, removeOnFail: true };
   return { name: "job", data: { id }, opts };
 }

@@ -56,17 +56,20 @@ async function* backupLines(tx: Queryable): AsyncGenerator<string> {
   yield line({ end: true });
 }
 
-/** Fills a store that holds no jobs, wholly or not at all, and upgrades what it filled in. Gives the number of jobs. */
+/** Fills an empty store, wholly or not at all, and upgrades what it filled in. Gives the number of jobs. */
 export function restoreBackup(db: Database, file: string): Promise<number> {
   return transaction(db, async (tx) => {
     const lines = linesOf(file);
     const header = Header.safeParse((await lines.next()).value);
     if (!header.success) throw damaged(file, "it has no header");
-    await applyMigrations(tx);
-    await tx.query("LOCK pullwright.jobs");
-    if ((await countJobs(tx)) > 0)
-      throw new InputError("That store already holds jobs. Restore into a new home folder or an empty database.");
-    await tx.query("SET LOCAL client_min_messages = warning; DROP SCHEMA pullwright CASCADE");
+    for (const { name } of await tablesOf(tx)) {
+      await tx.query(`LOCK pullwright.${name}`);
+      if ((await tx.query(`SELECT FROM pullwright.${name} LIMIT 1`)).rows.length > 0)
+        throw new InputError(
+          `That store is in use: "${name}" has rows. Restore into a new home folder or an empty database.`,
+        );
+    }
+    await tx.query("SET LOCAL client_min_messages = warning; DROP SCHEMA IF EXISTS pullwright CASCADE");
     await applyMigrations(tx, header.data.migrations);
 
     const tables = await tablesOf(tx);
@@ -122,7 +125,7 @@ async function tablesOf(tx: Queryable): Promise<Table[]> {
     `SELECT quote_ident(relname) AS name, array_agg(quote_ident(attname) ORDER BY attnum) AS columns,
        array_agg(format_type(atttypid, atttypmod) ORDER BY attnum) AS types
      FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
-     WHERE relnamespace = 'pullwright'::regnamespace AND relkind = 'r' AND relname <> 'migrations'
+     WHERE relnamespace = to_regnamespace('pullwright') AND relkind = 'r' AND relname <> 'migrations'
        AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
      GROUP BY relname ORDER BY relname`,
   );

@@ -60,8 +60,21 @@ function withSortedErrors(pool: Database): Database {
     query: sorted(pool),
     async connect() {
       const client = await pool.connect().catch(throwSorted);
-      // The pool uses the client again with callbacks, so its own `query` must stay as it is.
-      return Object.assign(Object.create(client), { query: sorted(client) });
+      const forwarders = ["notification", "error"].map(
+        (name) => [name, (value: unknown) => connection.emit(name, value)] as const,
+      );
+      const connection: Connection = Object.assign(
+        new EventEmitter().on("error", () => {}),
+        {
+          query: sorted(client),
+          release(destroy?: boolean) {
+            for (const [name, forward] of forwarders) client.off(name, forward);
+            client.release(destroy);
+          },
+        },
+      );
+      for (const [name, forward] of forwarders) client.on(name, forward);
+      return connection;
     },
     end: () => pool.end(),
   });

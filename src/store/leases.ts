@@ -54,7 +54,8 @@ export async function releaseLease(
   wait?: { waitMs: number; reason: string },
 ): Promise<void> {
   await db.query(
-    `UPDATE pullwright.jobs SET status = 'queued', resume_at = now() + make_interval(secs => $3), reason = $4
+    `UPDATE pullwright.jobs SET status = 'queued', reason = $4,
+       resume_at = now() + make_interval(secs => CASE WHEN cancelled_by IS NULL THEN $3::float ELSE 0 END)
      WHERE id = $1 AND attempt = $2 AND status = 'running'`,
     [lease.id, lease.attempt, (wait?.waitMs ?? 0) / 1000, wait?.reason ?? null],
   );

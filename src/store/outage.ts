@@ -12,9 +12,11 @@ const OUTAGE_STATES = /^(08|53|57P|25P03|25006)/;
 /** Postgres could not be reached, or can take no work. Whether a write took effect is unknown. */
 export class DatabaseOutage extends Error {}
 
-/** For pg's errors. One with no severity did not come from the server, so the fault is in the way there. */
+/** For pg's errors. A plain one with no severity did not come from the server, so the fault is in the way there. */
 export function throwSorted(cause: Error & { severity?: string; code?: string }): never {
-  const isOutage = cause.severity ? OUTAGE_STATES.test(cause.code ?? "") : !(cause instanceof TypeError);
+  const isOutage = cause.severity
+    ? OUTAGE_STATES.test(cause.code ?? "")
+    : ["Error", "AggregateError"].includes(cause.name);
   throw isOutage ? new DatabaseOutage(`Postgres is unavailable: ${messageOf(cause)}`, { cause }) : cause;
 }
 

@@ -39,7 +39,7 @@ test("a backup of a running embedded store moves to Postgres, where a held job i
   expect((await app.client.jobs()).items.map((job) => job.id)).toEqual([id, held.id]);
   expect(await cli({}, "store", "restore", file, "--to", url)).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining("already holds jobs"),
+    stderr: expect.stringContaining("store is in use"),
   });
 });
 

@@ -20,8 +20,9 @@ test(`a worker's memory and open files stay flat over ${jobCount} jobs`, async (
       const goal = jobs + jobCount / SAMPLES;
       const runOn = async (repo) => {
         while (jobs < goal) {
-          jobs++;
-          const job = await api.run([bash(FIX), say("Done")], { repo, dryRun: true });
+          // Every job has a sandbox, an agent and a commit. The gate's sandboxes cost the most, so one in five has those.
+          const test = jobs++ % 5 === 0 ? undefined : false;
+          const job = await api.run([bash(FIX), say("Done")], { repo, test, dryRun: true });
           expect(job.outcome, job.reason).toBe("patch_ready");
         }
       };

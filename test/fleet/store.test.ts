@@ -1,5 +1,5 @@
 import { pino } from "pino";
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Closers } from "../../src/cli/service/closers.ts";
 import { openStorage } from "../../src/cli/service/storage.ts";
 import { cancel, retry } from "../../src/queue/actions.ts";
@@ -80,6 +80,18 @@ describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (s
     await log.append(NOTE);
     await log.append(NOTE, FINISHED);
     expect((await listEvents(db, job.id)).map(({ seq }) => seq)).toEqual([1, 2, 3]);
+  });
+
+  test("a log's size counts across attempts", async () => {
+    const job = await bench.claim(await bench.submit());
+    await (await bench.journal(job)).append(NOTE, NOTE);
+    const log = await bench.journal(job);
+    const onFull = vi.fn();
+    log.limit(3 * JSON.stringify(NOTE.data).length, onFull);
+    await log.append(NOTE);
+    expect(onFull).not.toHaveBeenCalled();
+    await log.append(NOTE);
+    expect(onFull).toHaveBeenCalled();
   });
 
   test("a hand-over uses no attempt, and a postponed job waits without holding up its repository", async () => {
