@@ -14,7 +14,7 @@ export function parseYaml<Schema extends z.ZodType>(
   if (text.includes("\0")) throw new InputError(`${file} is not UTF-8 text. Save it as UTF-8.`);
   const lineCounter = new LineCounter();
   const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line || 1}: `;
   const [error] = document.errors;
   if (error) {

@@ -17,8 +17,18 @@ function problemWith(repo: string): string | undefined {
   if (/^https?:\/\/[^/]*@|^\w+:\/\/[^/]*:[^/]*@/i.test(repo)) {
     return "holds a credential; leave it out of the URL and set the forge's token in the environment";
   }
+  if (/^file:/i.test(repo) && !isFileUrl(repo))
+    return "is no file URL of this machine; write file:///path, or the path";
   const isKnown = FORGE_PATH.test(repo) || isAbsolute(repo) || (GIT_URL.test(repo) && URL.canParse(asUrl(repo)));
   return isKnown && !/\p{Cc}/u.test(repo) ? undefined : "must be owner/name, a git URL or an absolute path";
+}
+
+function isFileUrl(url: string): boolean {
+  try {
+    return !fileURLToPath(url).includes("\0");
+  } catch {
+    return false;
+  }
 }
 
 export interface Repo {

@@ -144,9 +144,10 @@ async function playWorker(core: Core, backend: SandboxBackend, url: string, opti
     mirrorsFolder: join(home, "mirrors"),
     publicUrl: config.publicUrl ?? ((!options.isCommand && url) || undefined),
   };
-  closers.add(startWorker(services, options.concurrency), (worker) => worker.stop());
   core.every("sandboxes", config.worker.leaseSeconds * 1000, () => sweepSandboxes(services));
   core.every("leftovers", 10 * 60_000, () => sweepLeftovers(services));
+  // Last, so that it is the first to stop.
+  closers.add(startWorker(services, options.concurrency), (worker) => worker.stop());
   logger.info("The worker is ready");
 }
 
