@@ -8,10 +8,11 @@ import { locateRepo } from "../domain/repo.ts";
 import type { RefusedHost } from "../domain/sandbox.ts";
 import { resolveSettings } from "../domain/settings.ts";
 import { oneLine, plural } from "../domain/text.ts";
+import type { ToolchainReport } from "../domain/toolchain.ts";
 import { runCheck } from "../gate/checks.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { Mirror } from "../workspace/mirror.ts";
-import { complaintIn } from "../workspace/setup.ts";
+import { complaintIn, remedyFor } from "../workspace/setup.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { openWorkspace, planOn, remoteOf, type Site } from "./plan.ts";
 
@@ -28,6 +29,7 @@ export interface Readiness {
   fix: string | null;
   setup: string | null;
   checks: { name: string; command: string; passed: boolean; testsPassed: number | null; ms: number }[];
+  toolchains: ToolchainReport[];
   refusedHosts: RefusedHost[];
   /** The end of the output of what failed. */
   output: string | null;
@@ -49,7 +51,7 @@ export async function checkReadiness(inspection: Inspection): Promise<Readiness>
   const log = memoryLog(inspection.site.redactor, inspection.onEvent);
   const found: Readiness = {
     ...{ repo: inspection.repo, ready: false, stage: "repository", cause: null, fix: null },
-    ...{ setup: null, checks: [], refusedHosts: [], output: null, ms: 0 },
+    ...{ setup: null, checks: [], toolchains: [], refusedHosts: [], output: null, ms: 0 },
   };
   try {
     await inspect(inspection, log, found);
@@ -59,8 +61,8 @@ export async function checkReadiness(inspection: Inspection): Promise<Readiness>
     found.cause = isExplained ? error.message : `The worker failed: ${oneLine(messageOf(error), 300)}.`;
     found.output = lastEvent(log.events, "setup.finished")?.data.output || null;
   }
-  const { refusedHosts } = log.progress;
-  return inspection.site.redactor.value({ ...found, refusedHosts, ms: Date.now() - started });
+  const { toolchains, refusedHosts } = log.progress;
+  return inspection.site.redactor.value({ ...found, toolchains, refusedHosts, ms: Date.now() - started });
 }
 
 /** Lends the sandbox that an agent would get. If setup fails, it is one from before setup, to find out why. */
@@ -151,7 +153,11 @@ export function diagnose(
   const [host] = refused;
   const cause = `${what} fails on the base: ${detail}.${host ? ` It was refused ${host.host}.` : ""}`;
   const canCompare = failed.length > 0 && tests?.some(({ status }) => status === "passed");
-  return { cause, fix: host?.fix ?? (canCompare ? "gate: { allowPreexistingFailures: true }" : other), output };
+  return {
+    cause,
+    fix: remedyFor(output) ?? host?.fix ?? (canCompare ? "gate: { allowPreexistingFailures: true }" : other),
+    output,
+  };
 }
 
 function memoryLog(redactor: Redactor, onEvent: (event: JobEvent) => void): EventLog {

@@ -1,15 +1,29 @@
 import { createHash } from "node:crypto";
-import { JobFailure } from "../domain/errors.ts";
+import { posix } from "node:path";
 import type { JobSettings } from "../domain/settings.ts";
+import { shellQuote } from "../domain/text.ts";
 import type { ProjectFiles, Recipe } from "./ecosystems/ecosystem.ts";
+import { ownEnvironment } from "./ecosystems/python.ts";
 import { ECOSYSTEMS } from "./ecosystems/table.ts";
+import { foldersOf } from "./project-files.ts";
+import { devcontainerIn, PIN_FILES, type Pin, pinsIn } from "./toolchains/pins.ts";
+import { type Toolchains, toolchainsOf } from "./toolchains/wants.ts";
 import { SUBMODULE_MODE, type Tree } from "./tree.ts";
+
+/** A manifest one or two folders down marks a project of its own, unless the folder's name says that it is no product. */
+const INNER_MANIFEST =
+  /^([^/]+\/){1,2}(package\.json|pyproject\.toml|setup\.py|manage\.py|go\.mod|Cargo\.toml|pom\.xml|settings\.gradle(\.kts)?)$/;
+const NO_PRODUCT =
+  /(^|\/)([._][^/]*|docs?|documentation|(web)?site|examples?|samples?|demos?|templates?|tests?|testdata|e2e|fixtures|fuzz|bench\w*|vendor|third[_-]?party|node_modules|tools|scripts|contrib)\//i;
 
 /** How a job's project is prepared and tested. It is fixed from the base commit before the agent starts. */
 export interface Project {
   setup?: Setup;
   test?: string;
   env: Record<string, string>;
+  toolchains: Toolchains;
+  /** A dev container's image, unless the job names its own. */
+  devcontainer?: Pin;
 }
 
 export interface Setup extends Pick<Recipe, "install" | "refresh" | "registry"> {
@@ -18,39 +32,59 @@ export interface Setup extends Pick<Recipe, "install" | "refresh" | "registry"> 
   isCustom: boolean;
 }
 
-export async function detectProject(
-  tree: Tree,
-  settings: Pick<JobSettings, "setup" | "test" | "directory">,
-): Promise<Project> {
-  const files = filesIn(tree, settings.directory);
-  const found = await detectRecipes(files);
+type ProjectSettings = Pick<JobSettings, "setup" | "test" | "directory" | "toolchains"> & {
+  sandbox?: { image?: string };
+};
+
+/** One language's project in one folder. */
+interface Part extends Recipe {
+  manager: string;
+  language: string;
+  files: ProjectFiles;
+}
+
+export async function detectProject(tree: Tree, settings: ProjectSettings): Promise<Project> {
+  const folders = foldersOf(tree);
+  const files = folders(settings.directory);
+  const own = await partsIn(files);
+  const found = [...own, ...(await innerParts(files, own, folders))];
   // Beside a tested language, one with no tests is tooling, such as for the docs.
-  const tested = settings.test === undefined ? found.filter((recipe) => recipe.test) : [];
-  const recipes = tested.length > 0 ? tested : found;
-  const all = (part: "install" | "refresh" | "test" | "registry", separator = " && "): string | undefined => {
-    const commands = recipes.flatMap((recipe) => recipe[part] ?? []);
-    return commands.map((command) => (commands.length > 1 ? `(${command})` : command)).join(separator) || undefined;
+  const tested = settings.test === undefined ? found.filter((part) => part.test) : [];
+  const parts = tested.length > 0 ? tested : found;
+  const commands = (step: "install" | "refresh" | "test" | "registry"): string[] => {
+    const all = parts.flatMap((part) => (part[step] ? `${wayInto(part, files, parts)}${part[step]}` : []));
+    return all.map((command) => (all.length > 1 ? `(${command})` : command));
   };
-  const test = settings.test === false ? undefined : (settings.test ?? all("test") ?? (await makeTest(files)));
-  const registry = all("registry", "; ");
-  if (settings.setup === false) return { test, env: {} };
-  if (settings.setup) {
-    return {
-      setup: { install: settings.setup, refresh: settings.setup, registry, keep: [], isCustom: true },
-      test,
-      env: {},
-    };
-  }
-  const install = all("install");
-  const keep = recipes.flatMap((recipe) => recipe.keep ?? []);
-  return {
-    setup: install ? { install, refresh: all("refresh"), registry, keep, isCustom: false } : undefined,
+  const test =
+    settings.test === false ? undefined : (settings.test ?? everyOne(commands("test")) ?? (await makeTest(files)));
+  const registry = commands("registry").join("; ") || undefined;
+
+  const pins = await Promise.all([files, ...parts.map((part) => part.files)].map(pinsIn));
+  const isDetected = settings.setup === undefined;
+  // Commands of the user's own may never touch a tool whose manifest merely lies about, but they must respect its pin.
+  const used = parts.filter((part) => isDetected || settings.test === undefined || isNamed(part, settings));
+  const hasOwnImage = settings.sandbox?.image !== undefined || settings.toolchains?.devcontainer === false;
+  const common = {
     test,
-    env: Object.assign({}, ...recipes.map((recipe) => recipe.env)),
+    toolchains: toolchainsOf(used, pins.flat(), settings.toolchains),
+    devcontainer: hasOwnImage ? undefined : await devcontainerIn(files),
+  };
+  if (settings.setup === false) return { ...common, env: {} };
+  if (settings.setup) {
+    const provided = parts.flatMap((part) => (isNamed(part, { ...settings, test }) && part.provide) || []);
+    const install = [...new Set(provided.map((command) => `${command} || exit`)), settings.setup].join("\n");
+    return { ...common, setup: { install, refresh: install, registry, keep: [], isCustom: true }, env: {} };
+  }
+  const [install, refresh] = [commands("install").join(" && "), commands("refresh").join(" && ") || undefined];
+  const keep = parts.flatMap((part) => part.keep ?? []);
+  return {
+    ...common,
+    setup: install ? { install, refresh, registry, keep, isCustom: false } : undefined,
+    env: Object.assign({}, ...parts.map((part) => part.env)),
   };
 }
 
-/** Equal for two commits that install the same dependencies. */
+/** Equal for two commits that install the same dependencies with the same toolchains. */
 export function manifestFingerprint(tree: Tree): string {
   const hash = createHash("sha256");
   for (const [path, { id, mode }] of tree.entries) {
@@ -59,15 +93,55 @@ export function manifestFingerprint(tree: Tree): string {
   return hash.digest("hex");
 }
 
-const ANY_MANIFEST = new RegExp([...new Set(ECOSYSTEMS.map(({ manifests }) => manifests.source))].join("|"));
+const ANY_MANIFEST = new RegExp(
+  [...new Set([PIN_FILES, ...ECOSYSTEMS.map(({ manifests }) => manifests)].map(({ source }) => source))].join("|"),
+);
 
-async function detectRecipes(files: ProjectFiles): Promise<Recipe[]> {
-  const byLanguage = new Map<string, Recipe>();
-  for (const ecosystem of ECOSYSTEMS) {
-    const recipe = byLanguage.get(ecosystem.language) ?? (await ecosystem.detect(files));
-    if (recipe) byLanguage.set(ecosystem.language, recipe);
+async function partsIn(files: ProjectFiles): Promise<Part[]> {
+  const parts: Part[] = [];
+  for (const { name: manager, language, detect } of ECOSYSTEMS) {
+    const recipe = parts.some((part) => part.language === language) ? undefined : await detect(files);
+    if (recipe) parts.push({ ...recipe, manager, language, files });
   }
-  return [...byLanguage.values()];
+  return parts;
+}
+
+/** The tested projects further down, such as `backend/` and `web/`, in languages that no folder above them tests. */
+async function innerParts(
+  files: ProjectFiles,
+  own: Part[],
+  folders: (directory: string) => ProjectFiles,
+): Promise<Part[]> {
+  const manifests = files.paths(INNER_MANIFEST).filter((path) => !NO_PRODUCT.test(path));
+  const directories = [...new Set(manifests.map((path) => posix.dirname(files.prefix + path)))].sort();
+  const inner: Part[] = [];
+  for (const directory of directories) {
+    const above = [...own, ...inner].filter((part) => part.test && `${directory}/`.startsWith(part.files.prefix));
+    const isTaken = (language: string): boolean => above.some((part) => part.language === language);
+    const names = manifests.map((path) => files.prefix + path).filter((path) => posix.dirname(path) === directory);
+    const isNew = ({ language, manifests }: (typeof ECOSYSTEMS)[number]): boolean =>
+      !isTaken(language) && names.some((name) => manifests.test(name.replace(/manage\.py$/, "setup.py")));
+    if (!ECOSYSTEMS.some(isNew)) continue;
+    inner.push(...(await partsIn(folders(directory))).filter((part) => part.test && !isTaken(part.language)));
+  }
+  return inner;
+}
+
+/** What takes a command from the job's directory to a part's folder and environment. */
+function wayInto(part: Part, files: ProjectFiles, parts: Part[]): string {
+  const folder = part.files.prefix.slice(files.prefix.length, -1);
+  const index = parts.filter(({ language }) => language === "python").indexOf(part);
+  return (folder && `cd ${shellQuote(`./${folder}`)} || exit; `) + (index > 0 ? ownEnvironment(index) : "");
+}
+
+function isNamed({ manager, language }: Part, { setup, test }: Pick<ProjectSettings, "setup" | "test">): boolean {
+  return new RegExp(`\\b(${manager === "maven" ? "mvn" : manager}|${language})[w3]?\\b`).test(`${setup} ${test}`);
+}
+
+/** A suite that fails must not keep the others from running, or a change could break them unseen. */
+function everyOne(commands: string[]): string | undefined {
+  if (commands.length < 2) return commands[0];
+  return `failed=0; ${commands.map((command) => `${command} || failed=1; `).join("")}exit $failed`;
 }
 
 async function makeTest(files: ProjectFiles): Promise<string | undefined> {
@@ -76,25 +150,4 @@ async function makeTest(files: ProjectFiles): Promise<string | undefined> {
     new RegExp(`^([\\w-]+ +)*${name}( +[\\w-]+)* *:(?!=)`, "m").test(makefile),
   );
   return target && `make ${target}`;
-}
-
-function filesIn(tree: Tree, directory: string): ProjectFiles {
-  const prefix = directory === "." ? "" : `${directory}/`;
-  const paths = [...tree.entries.keys()].flatMap((path) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
-  if (prefix && paths.length === 0) {
-    throw new JobFailure("repo_error", `The base commit has no directory "${directory}". Correct the job's directory.`);
-  }
-  const texts = new Map<string, Promise<string>>();
-  const readAll = async (names: string[]): Promise<string[]> =>
-    (await tree.readAll(names.map((name) => prefix + name))).map((text) => text ?? "");
-  return {
-    has: (path) => tree.entries.has(prefix + path),
-    paths: (pattern) => paths.filter((path) => pattern.test(path)),
-    readAll,
-    read(path) {
-      const text = texts.get(path) ?? readAll([path]).then(([first = ""]) => first);
-      texts.set(path, text);
-      return text;
-    },
-  };
 }

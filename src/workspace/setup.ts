@@ -1,5 +1,6 @@
 import { JobFailure } from "../domain/errors.ts";
-import { lastLines, oneLine } from "../domain/text.ts";
+import type { RefusedHost } from "../domain/sandbox.ts";
+import { lastLines, oneLine, printable } from "../domain/text.ts";
 import { HOME } from "../sandbox/layout.ts";
 import { describeExit, type ExecResult, type Sandbox } from "../sandbox/sandbox.ts";
 import { cleanWorkspace, undoCheckout } from "./checkout.ts";
@@ -7,30 +8,74 @@ import type { Setup } from "./project.ts";
 import type { Source } from "./sources.ts";
 
 const SETUP_TIMEOUT_MS = 30 * 60_000;
-const CACHES = [".pullwright", ".cache", ".npm", ".m2", ".gradle", ".cargo", "go"];
+const CACHES = [".pullwright", ".toolchains", ".cache", ".npm", ".m2", ".gradle", ".cargo", "go"];
 const KEEP_ONLY_CACHES = `find . -mindepth 1 -maxdepth 1 ${CACHES.map((name) => `! -name ${name}`).join(" ")} -exec rm -rf {} +
   rm -rf go/bin .cargo/bin .cargo/.crates*`;
 
 /** The lines that are likely to name a failure's cause, the likeliest first. */
-const COMPLAINTS = [/^.*(error|fatal): +\S.*$/im, /^(?!.*(error code|warn)).*\b(error|not found)\b +\S.*$/im];
+const COMPLAINTS = [
+  /(?<=^\* What went wrong:\n)(.+\n?){1,4}/m,
+  /^\[ERROR\] (?!COMPILATION).*(\n\[ERROR\] (?!->)\S.*){0,2}/m,
+  /^.*\b(ERR_PNPM_|No matching distribution|command not found).*$/m,
+  /^.*(error|fatal|exception): +\S.*$/im,
+  /^(?!.*(error code|warn)).*\b(error|not found)\b +\S.*$/im,
+];
+
+/** Failures that one line of configuration mends. */
+const REMEDIES: [RegExp, (found: string) => string][] = [
+  [
+    /(?:Requires-Python|requires a different Python:.* not in ')\s*>=\s*(\d+\.\d+)/,
+    (v) => `toolchains: { python: ">=${v}" }`,
+  ],
+  [
+    /(?:Expected version:? "?|requires at least Node\.js )(?:>=|\^|v) ?(\d+(?:\.\d+)*)/,
+    (v) => `toolchains: { node: ">=${v}" }`,
+  ],
+  [/requires rustc (\d+\.\d+)/, (v) => `toolchains: { rust: ">=${v}" }`],
+  [/(?:release version|invalid (?:target|source) release:) (\d+)/, (v) => `toolchains: { java: "${v}" }`],
+  [
+    /(?:\bE401\b|FETCH_401|401 (?:Unauthorized|Client Error)|status code: 401)()/,
+    () =>
+      "registries: { <name>: { url: <its URL>, tokenEnv: <variable>, repos: [<this one>] } }  # at the config's top",
+  ],
+  [
+    /could not read Username for '(\S+)'/,
+    () => "registries: { <name>: { git: [<owner/dependency>], repos: [<this one>] } }  # at the config's top",
+  ],
+];
 
 export interface SetupRun extends ExecResult {
   command: string;
+  /** Its output is a whole sentence of ours, with the cause and the fix. */
+  isExplained?: boolean;
+}
+
+export function explainedFailure(command: string, output: string): SetupRun {
+  return { command, output, isExplained: true, exitCode: 1, signal: null, timedOut: false, ms: 0 };
+}
+
+export function remedyFor(output: string): string | undefined {
+  return REMEDIES.flatMap(([pattern, line]) => pattern.exec(output)?.slice(1, 2).map(line) ?? [])[0];
 }
 
 export async function runSetup(sandbox: Sandbox, command: string): Promise<SetupRun> {
-  return { command, ...(await sandbox.exec(command, { timeoutMs: SETUP_TIMEOUT_MS })) };
+  return { command, ...(await sandbox.exec(command, { timeoutMs: SETUP_TIMEOUT_MS, keepBytes: 16_000 })) };
 }
 
 export function complaintIn(output: string): string {
-  const line = COMPLAINTS.map((pattern) => pattern.exec(output)?.[0]).find(Boolean) ?? lastLines(output, 1);
-  return oneLine(line, 200).replace(/\.$/, "") || "no output";
+  const text = printable(output);
+  const line = COMPLAINTS.map((pattern) => pattern.exec(text)?.[0]).find(Boolean) ?? lastLines(text, 1);
+  return oneLine(line.replaceAll("[ERROR]", ""), 300).replace(/\.$/, "") || "no output";
 }
 
-export function setupFailure(run: SetupRun): JobFailure {
+export function setupFailure(run: SetupRun, refused?: RefusedHost): JobFailure {
+  if (run.isExplained) return new JobFailure("setup_failed", run.output);
   const what = `Setup (${oneLine(run.command, 80)}) failed on the base commit, ${describeExit(run)}`;
-  const fix = 'Try it in "pullwright check --shell", then mend the repository or set "setup" (--setup)';
-  return new JobFailure("setup_failed", `${what}: ${complaintIn(run.output)}. ${fix}.`);
+  const remedy = remedyFor(run.output) ?? refused?.fix;
+  const fix = remedy
+    ? `This should mend it: ${remedy}`
+    : 'Try it in "pullwright check --shell", then mend the repository or set "setup" (--setup).';
+  return new JobFailure("setup_failed", `${what}: ${complaintIn(run.output)}. ${fix}`);
 }
 
 /** The hosts that setup used, and those of the registry that the package manager says it would use. */

@@ -1,4 +1,5 @@
 import { formatDuration, lastLines, oneLine, printable } from "../../domain/text.ts";
+import { describeToolchains } from "../../domain/toolchain.ts";
 import type { Readiness } from "../../worker/readiness.ts";
 import { columns, paint } from "./print.ts";
 
@@ -6,12 +7,13 @@ const OUTPUT_LINES = 20;
 
 export function formatReadiness(items: Readiness[], stream: NodeJS.WriteStream): string {
   const [header = [], ...rows] = columns([
-    ["REPO", "RESULT", "PASSED", "TIME", "CHECKS"],
-    ...items.map(({ repo, ready, stage, checks, ms }) => [
+    ["REPO", "RESULT", "PASSED", "TIME", "TOOLCHAINS", "CHECKS"],
+    ...items.map(({ repo, ready, stage, checks, toolchains, ms }) => [
       repo,
       ready ? "ready" : `${stage} failed`,
       String(checks.reduce((sum, { testsPassed }) => sum + (testsPassed ?? 0), 0) || "-"),
       formatDuration(ms),
+      describeToolchains(toolchains.filter(({ version }) => version)) || "-",
       oneLine(checks.map(({ command }) => command).join(", "), 60) || "-",
     ]),
   ]);

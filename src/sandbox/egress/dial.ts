@@ -12,9 +12,23 @@ const CONNECT_TIMEOUT_MS = 30_000;
 export class Refusal extends Error {
   readonly refused: RefusedHost;
 
-  constructor(refused: RefusedHost) {
-    super(`The sandbox may not reach ${refused.host}.`);
-    this.refused = refused;
+  static of(target: Target): Refusal {
+    return new Refusal(target, "reach", (line) => line);
+  }
+
+  static ofUpload(target: Target): Refusal {
+    return new Refusal(target, "upload to", (line) => `${line}  # it is open for downloads only; this allows uploads`);
+  }
+
+  static ofPrivate(target: Target): Refusal {
+    const fix = (line: string): string => `defaults: { ${line} }  # a private address, so in the operator's config`;
+    return new Refusal(target, "reach", fix);
+  }
+
+  private constructor(target: Target, verb: string, fix: (line: string) => string) {
+    const host = [80, 443].includes(target.port) ? target.host : `${target.host}:${target.port}`;
+    super(`The sandbox may not ${verb} ${host}.`);
+    this.refused = { host, fix: fix(`sandbox: { allowHosts: ["${host}"] }`) };
   }
 }
 
@@ -31,17 +45,23 @@ export function proxyCredentials({ username, password }: URL): Record<string, st
 
 /** Throws a `Refusal` unless the policy allows the target, and gives the addresses that were checked. */
 export async function checkTarget(policy: EgressPolicy, target: Target, isProxied: boolean): Promise<LookupAddress[]> {
-  const host = [80, 443].includes(target.port) ? target.host : `${target.host}:${target.port}`;
-  const line = `sandbox: { allowHosts: ["${host}"] }`;
   // Before the look-up, which would itself carry the name out.
-  if (!allowsName(policy, target)) throw new Refusal({ host, fix: line });
+  if (!allowsName(policy, target)) throw Refusal.of(target);
+  return checkAddresses(policy, target, isProxied);
+}
+
+export async function checkAddresses(
+  policy: EgressPolicy,
+  target: Target,
+  isProxied: boolean,
+): Promise<LookupAddress[]> {
   const addresses = await lookup(unbracketed(target.host), { all: true }).catch((error) => {
     // Behind a proxy, public names often resolve only there.
     if (isProxied) return [];
     throw error;
   });
   if (addresses.every(({ address }) => allowsAddress(policy, target, address))) return addresses;
-  throw new Refusal({ host, fix: `defaults: { ${line} }  # a private address, so in the operator's config` });
+  throw Refusal.ofPrivate(target);
 }
 
 /** Connects only to addresses that were checked, since a second look-up could give others. */
@@ -77,6 +97,6 @@ export async function dialThrough(proxy: URL, { host, port }: Target): Promise<D
   return socket;
 }
 
-function unbracketed(host: string): string {
+export function unbracketed(host: string): string {
   return host.replace(/^\[|\]$/g, "");
 }

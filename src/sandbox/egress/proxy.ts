@@ -1,14 +1,19 @@
-import { createServer, type IncomingMessage, request, type Server, type ServerResponse, STATUS_CODES } from "node:http";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
 import type { ClientHttp2Session } from "node:http2";
-import { request as requestOverTls } from "node:https";
+import type { Socket } from "node:net";
 import { Duplex, pipeline } from "node:stream";
+import { TLSSocket } from "node:tls";
 import { messageOf } from "../../domain/errors.ts";
 import type { RefusedHost } from "../../domain/sandbox.ts";
-import { checkTarget, dial, dialThrough, proxyCredentials, Refusal, upstreamProxy } from "./dial.ts";
-import type { EgressPolicy, Target } from "./policy.ts";
+import { checkTarget, dial, dialThrough, Refusal, unbracketed, upstreamProxy } from "./dial.ts";
+import { Forwarder } from "./forward.ts";
+import { type EgressPolicy, isInspected, loopbackTargets, passageFor, type Target, targetOf } from "./policy.ts";
+import { proxyAuthority } from "./trust.ts";
 
 const SPARE_TUNNELS = 8;
 const MAX_TUNNELS = 256;
+const TLS_HANDSHAKE = 0x16;
 
 export interface EgressOptions {
   policy: EgressPolicy;
@@ -17,14 +22,22 @@ export interface EgressOptions {
 
 /** The HTTP proxy that is a sandbox's only way out. It runs in the worker and listens on no port. */
 export class EgressProxy {
-  /** The hosts that the sandbox has connected to. */
+  /** The hosts that the sandbox has connected to, other than by a grant. */
   readonly reached = new Set<string>();
-  readonly #options: EgressOptions;
+  /** Answers a client that talks to the proxy's port as to a server, rather than through it. */
+  local?: (incoming: IncomingMessage, response: ServerResponse) => void;
+  readonly #onRefusal: EgressOptions["onRefusal"];
   readonly #server: Server;
   readonly #upstreams = new Set<Duplex>();
+  /** For a connection whose requests we read: the one origin that they can go to. */
+  readonly #origins = new WeakMap<Duplex, string>();
+  #policy: EgressPolicy;
+  #forwarder: Forwarder;
 
-  constructor(options: EgressOptions) {
-    this.#options = options;
+  constructor({ policy, onRefusal }: EgressOptions) {
+    this.#policy = policy;
+    this.#onRefusal = onRefusal;
+    this.#forwarder = new Forwarder(policy);
     this.#server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (incoming, response) => {
       this.#forward(incoming, response).catch((error) => {
         if (response.headersSent) return void response.destroy();
@@ -40,19 +53,22 @@ export class EgressProxy {
     });
   }
 
-  /** Keeps requests open to the guest, which answers one for each connection to its proxy port. */
+  /** Keeps requests open to the guest, which answers one for each connection to a port that it listens on for us. */
   serve(session: ClientHttp2Session): void {
+    // Programs skip the proxy for loopback, so a registry on the worker's own appears at the same port inside.
+    const loopback = loopbackTargets(this.#policy);
+    for (const { port } of loopback) session.request({ ":path": "/listen", port }).on("error", () => {});
     let spare = 0;
     let open = 0;
     const refill = (): void => {
       for (; spare < SPARE_TUNNELS && open < MAX_TUNNELS && !session.destroyed && !session.closed; spare++, open++) {
         const stream = session.request({ ":method": "POST", ":path": "/accept" }).on("error", () => {});
-        stream.once("response", () => {
+        stream.once("response", (headers) => {
           spare--;
-          this.#server.emit(
-            "connection",
-            Duplex.from({ readable: stream, writable: stream }).on("error", () => {}),
-          );
+          const client = Duplex.from({ readable: stream, writable: stream }).on("error", () => {});
+          const target = loopback.find(({ port }) => String(port) === headers.port);
+          if (target) this.#inspect(client, target);
+          else this.#server.emit("connection", client);
           refill();
         });
         stream.once("close", () => {
@@ -64,57 +80,86 @@ export class EgressProxy {
     refill();
   }
 
+  /** Opens every public host to one of our own commands. No code of the repository's may have run in the sandbox yet. */
+  async whileOpen<Result>(run: () => Promise<Result>): Promise<Result> {
+    const policy = this.#policy;
+    this.#replacePolicy({ ...policy, anyPublicHost: true });
+    try {
+      return await run();
+    } finally {
+      this.#replacePolicy(policy);
+      this.reached.clear();
+    }
+  }
+
   close(): void {
     for (const upstream of this.#upstreams) upstream.destroy();
+    this.#forwarder.close();
+  }
+
+  #replacePolicy(policy: EgressPolicy): void {
+    this.close();
+    this.#policy = policy;
+    this.#forwarder = new Forwarder(policy);
   }
 
   async #tunnel(incoming: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     const target = targetOf(new URL(`https://${incoming.url}`));
+    const accept = (): void => {
+      client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+      if (head.length > 0) client.unshift(head);
+    };
+    if (isInspected(this.#policy, target)) {
+      accept();
+      return this.#inspect(client, target);
+    }
     const proxy = upstreamProxy("https", target);
-    const addresses = await checkTarget(this.#options.policy, target, proxy !== undefined);
-    const upstream = this.#track(target, await (proxy ? dialThrough(proxy, target) : dial(target, addresses)));
-    client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
-    upstream.write(head);
+    const addresses = await checkTarget(this.#policy, target, proxy !== undefined);
+    const upstream = await (proxy ? dialThrough(proxy, target) : dial(target, addresses));
+    this.reached.add(target.host);
+    this.#upstreams.add(upstream.once("close", () => this.#upstreams.delete(upstream)));
+    accept();
     pipeline(client, upstream, client, () => {});
   }
 
-  async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const url = new URL(incoming.url ?? "");
-    if (url.protocol !== "http:") throw new Error("Use CONNECT for anything but plain HTTP");
-    const target = targetOf(url);
-    const proxy = upstreamProxy("http", target);
-    const addresses = await checkTarget(this.#options.policy, target, proxy !== undefined);
-    const { "proxy-authorization": _credentials, "proxy-connection": _connection, ...passed } = incoming.headers;
-    // The checked host, whatever the client's own header says.
-    const headers = { ...passed, host: url.host, connection: "close", ...(proxy && proxyCredentials(proxy)) };
-    const socket = proxy ? undefined : await dial(target, addresses);
-    const options = { method: incoming.method, headers };
-    const sent = proxy
-      ? (proxy.protocol === "https:" ? requestOverTls : request)(proxy.origin, { ...options, path: url.href })
-      : request(url, { ...options, createConnection: () => socket });
-    sent.once("socket", (upstream) => this.#track(target, upstream));
-    response.once("close", () => sent.destroy());
-    incoming.pipe(sent);
-    const answer = await new Promise<IncomingMessage>((resolve, reject) =>
-      sent.on("response", resolve).on("error", reject),
-    );
-    const { connection: _closing, ...answered } = answer.headers;
-    pipeline(answer, response.writeHead(answer.statusCode ?? 502, answered), () => {});
+  /** Plays the target's part, so that each request can be judged. Some clients tunnel plain HTTP too. */
+  #inspect(client: Duplex, { host, port }: Target): void {
+    const adopt = async (): Promise<void> => {
+      await once(client, "readable");
+      const first: Buffer | null = client.read();
+      if (!first) return void client.destroy();
+      client.unshift(first);
+      const isTls = first[0] === TLS_HANDSHAKE;
+      const secureContext = isTls && (await (await proxyAuthority()).contextFor(unbracketed(host)));
+      const connection = secureContext
+        ? new TLSSocket(client as Socket, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] })
+        : Duplex.from({ readable: client, writable: client });
+      this.#origins.set(connection, `${isTls ? "https" : "http"}://${host}:${port}`);
+      this.#server.emit(
+        "connection",
+        connection.on("error", () => client.destroy()),
+      );
+    };
+    adopt().catch(() => client.destroy());
   }
 
-  #track(target: Target, upstream: Duplex): Duplex {
-    this.reached.add(target.host);
-    this.#upstreams.add(upstream);
-    return upstream.once("close", () => this.#upstreams.delete(upstream));
+  async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method = "", headers, url: given = "" } = incoming;
+    const origin = this.#origins.get(incoming.socket);
+    if (this.local && !origin && given.startsWith("/")) return this.local(incoming, response);
+    const url = new URL(origin && given.startsWith("/") ? origin + given : given);
+    if (!/^https?:$/.test(url.protocol)) throw new Error("Use CONNECT for anything but HTTP");
+    const target = targetOf(url);
+    const passage = passageFor(this.#policy, { method, url, headers });
+    if (passage === "closed") throw Refusal.of(target);
+    if (passage === "upload") throw Refusal.ofUpload(target);
+    await this.#forwarder.forward(url, passage, incoming, response);
+    if (!passage.grant) this.reached.add(target.host);
   }
 
   #explain(error: unknown): { status: number; text: string } {
     if (!(error instanceof Refusal)) return { status: 502, text: `${messageOf(error)}\n` };
-    this.#options.onRefusal(error.refused);
+    this.#onRefusal(error.refused);
     return { status: 403, text: `${error.message}\n` };
   }
-}
-
-function targetOf(url: URL): Target {
-  return { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || (url.protocol === "https:" ? 443 : 80)) };
 }

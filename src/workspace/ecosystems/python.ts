@@ -1,10 +1,10 @@
 import { parse } from "smol-toml";
 import { shellQuote } from "../../domain/text.ts";
 import { HOME } from "../../sandbox/layout.ts";
-import type { Ecosystem, ProjectFiles, Recipe } from "./ecosystem.ts";
+import { type Ecosystem, lineage, need, type ProjectFiles, type Recipe } from "./ecosystem.ts";
 
 const MANIFESTS =
-  /(^|\/)(pyproject\.toml|setup\.(py|cfg)|(uv|poetry)\.lock|(uv|poetry)\.toml|\.python-version|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in))$/;
+  /(^|\/)(pyproject\.toml|setup\.(py|cfg)|(uv|poetry)\.lock|(uv|poetry)\.toml|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|in))$/;
 const TEST_FILE = /(^|\/)(tests?(_\w+)?|\w+_test)\.py$/;
 const TEST_REQUIREMENTS =
   /^([\w-]*(test|dev)[\w-]*requirements|requirements[\w/.-]*(test|dev)\w*|tests?\/requirements)\.txt$/;
@@ -13,17 +13,30 @@ const SAMPLED_TEST_FILES = 50;
 
 /** One environment for every tool, outside the workspace and first on the sandbox's path. */
 const VENV = `${HOME}/.venv`;
-const NEW_VENV = `rm -rf ${VENV} && hash -r && python3 -m venv ${VENV} && hash -r`;
+const NO_VENV = "rm -rf $VIRTUAL_ENV && hash -r";
+const NEW_VENV = "python3 -m venv $VIRTUAL_ENV && hash -r";
+/** The build backend, kept apart from the project's own packages, so that no checkout has to download it again. */
+const BACKEND = "$VIRTUAL_ENV/backend";
 const COMMON = {
-  env: { VIRTUAL_ENV: VENV, UV_PROJECT_ENVIRONMENT: VENV, UV_LINK_MODE: "copy" },
-  registry: `python3 -c 'from pip._internal.models.index import PyPI as p; print(p.simple_url, "https://" + p.file_storage_domain)'`,
+  env: { VIRTUAL_ENV: VENV, UV_PROJECT_ENVIRONMENT: VENV, UV_LINK_MODE: "copy", UV_PYTHON_DOWNLOADS: "never" },
+  registry: `echo $PIP_INDEX_URL $PIP_EXTRA_INDEX_URL $UV_DEFAULT_INDEX; python3 -c 'from pip._internal.models.index import PyPI as p; print(p.simple_url, "https://" + p.file_storage_domain)'`,
 };
 
+/** Starts the commands of a repository's further Python projects, whose dependencies may not get along with the first's. */
+export function ownEnvironment(index: number): string {
+  const venv = `${VENV}${index}`;
+  return `export VIRTUAL_ENV=${venv} UV_PROJECT_ENVIRONMENT=${venv} PATH=${venv}/bin:\${PATH#${VENV}/bin:}; `;
+}
+
+const EDITABLE = "pip install -q --no-deps -e .";
+/** A backend that wants more than it declared gets the slow, isolated build. */
+const REINSTALL = `{ PYTHONPATH=${BACKEND} PATH=$PATH:${BACKEND}/bin ${EDITABLE} --no-build-isolation >/dev/null 2>&1 || ${EDITABLE}; }`;
+
 interface Pyproject {
-  project?: { name?: string; "optional-dependencies"?: object };
-  "build-system"?: object;
+  project?: { name?: string; "requires-python"?: unknown; "optional-dependencies"?: object };
+  "build-system"?: { requires?: unknown };
   "dependency-groups"?: object;
-  tool?: { poetry?: object };
+  tool?: { poetry?: { dependencies?: { python?: unknown } }; uv?: { workspace?: object } };
 }
 
 async function pyproject(files: ProjectFiles): Promise<Pyproject> {
@@ -45,8 +58,8 @@ function forTests(table: object = {}): string[] {
 
 function provide(tool: string): string {
   const own = `${HOME}/.local/${tool}`;
-  const install = `python3 -m venv ${own} && ${own}/bin/pip install -q ${tool} && mkdir -p ${HOME}/.local/bin`;
-  return `{ command -v ${tool} >/dev/null || { ${install} && ln -s ${own}/bin/${tool} ${HOME}/.local/bin/; }; }`;
+  const install = `python3 -m venv --clear ${own} && ${own}/bin/pip install -q ${tool} && mkdir -p ${HOME}/.local/bin`;
+  return `{ ${tool} --version >/dev/null 2>&1 || { ${install} && ln -sf ${own}/bin/${tool} ${HOME}/.local/bin/ && hash -r; }; }`;
 }
 
 async function testCommand(files: ProjectFiles): Promise<string | undefined> {
@@ -72,27 +85,43 @@ async function recipe(files: ProjectFiles, steps: string[], pip: string, refresh
   const runner = test?.endsWith("pytest")
     ? [`{ python -c 'import pytest' 2>/dev/null || ${pip} install pytest; }`]
     : [];
-  return { ...COMMON, install: [...steps, ...runner].join(" && "), refresh, test };
+  const { project, tool } = await pyproject(files);
+  const needs = [
+    need("python", asRange(project?.["requires-python"] ?? tool?.poetry?.dependencies?.python), "pyproject.toml"),
+  ];
+  return { ...COMMON, needs, install: [NO_VENV, ...steps, ...runner].join(" && "), refresh, test };
+}
+
+/** Python's notation for versions in npm's. Exclusions are left to the installer. */
+function asRange(specifier: unknown): string | undefined {
+  if (typeof specifier !== "string") return undefined;
+  const range = specifier
+    .replace(/!=[^,]*/g, "")
+    .replace(/~=\s*(\d+\.\d+\.)/g, "~$1")
+    .replace(/~=/g, "^")
+    // ">3.8" admits 3.8.1 in Python, and only 3.9 in npm.
+    .replace(/>\s*(\d+(\.\d+)?)(?![\d.])/g, ">=$1")
+    .replace(/={2,}|,/g, " ")
+    .trim();
+  return /^[\d.<>=^~*| ]+$/.test(range) ? range : undefined;
 }
 
 async function detectUv(files: ProjectFiles): Promise<Recipe | undefined> {
-  if (!files.has("uv.lock")) return undefined;
+  const root = lineage(files).find((each) => each.has("uv.lock"));
+  if (!root || !files.has("pyproject.toml")) return undefined;
+  if (root !== files && !(await pyproject(root)).tool?.uv?.workspace) return undefined;
   const { project, "dependency-groups": groups } = await pyproject(files);
   const sync = [
-    "uv sync --all-packages",
+    `uv sync --python "$(command -v python3)"${root === files ? " --all-packages" : ""}`,
     ...forTests(project?.["optional-dependencies"]).map((name) => `--extra ${name}`),
     ...forTests(groups).map((name) => `--group ${name}`),
   ].join(" ");
-  const local = (await files.read("uv.lock")).matchAll(
+  const local = (await root.read("uv.lock")).matchAll(
     /^name = "([\w.-]+)"\r?\n(?:version.*\r?\n)?source = \{ (?:editable|directory)/gm,
   );
   const rebuilt = [...local].map(([, name]) => `--reinstall-package ${name}`).join(" ");
-  return recipe(
-    files,
-    [`rm -rf ${VENV}`, provide("uv"), sync],
-    "uv pip",
-    rebuilt ? `${sync} --inexact ${rebuilt}` : undefined,
-  );
+  const refresh = rebuilt ? `${sync} --inexact ${rebuilt}` : undefined;
+  return { ...(await recipe(files, [provide("uv"), sync], "uv pip", refresh)), provide: provide("uv") };
 }
 
 async function detectPoetry(files: ProjectFiles): Promise<Recipe | undefined> {
@@ -100,7 +129,7 @@ async function detectPoetry(files: ProjectFiles): Promise<Recipe | undefined> {
   const steps = [provide("poetry"), NEW_VENV, "poetry install --no-interaction --no-root"];
   // An application that is no package cannot be installed, and needs no installing.
   const root = "{ poetry install --no-interaction --only-root || true; }";
-  return { ...(await recipe(files, [...steps, root], "pip", root)), keep: ["poetry.lock"] };
+  return { ...(await recipe(files, [...steps, root], "pip", root)), provide: provide("poetry"), keep: ["poetry.lock"] };
 }
 
 async function detectPip(files: ProjectFiles): Promise<Recipe | undefined> {
@@ -122,8 +151,15 @@ async function detectPip(files: ProjectFiles): Promise<Recipe | undefined> {
     ...(targets.length > 0 ? [`pip install ${targets.join(" ")}`] : []),
   ];
   const hasLocalPaths = (await files.readAll(lists)).some((text) => /^(-e +)?(\.|file:)/m.test(text));
-  const refresh = hasLocalPaths ? steps.at(-1) : isPackage ? "pip install -q --no-deps -e ." : undefined;
-  return recipe(files, steps, "pip", refresh);
+  if (hasLocalPaths || !isPackage) return recipe(files, steps, "pip", hasLocalPaths ? steps.at(-1) : undefined);
+  return recipe(files, [...steps, keepBackend(backend?.requires)], "pip", REINSTALL);
+}
+
+function keepBackend(requires: unknown): string {
+  const named = Array.isArray(requires) ? requires.map(String) : ["setuptools"];
+  // It is asked for only during a build.
+  const later = named.some((name) => /^(hatchling|pdm)/.test(name)) ? ["editables"] : [];
+  return `{ pip install -q --target ${BACKEND} ${[...named, ...later].map(shellQuote).join(" ")} >/dev/null 2>&1 || true; }`;
 }
 
 export const PYTHON_ECOSYSTEMS: Ecosystem[] = Object.entries({

@@ -1,4 +1,5 @@
-import type { Ecosystem } from "./ecosystem.ts";
+import { type Ecosystem, lineage, need } from "./ecosystem.ts";
+import { JAVA_ECOSYSTEMS } from "./java.ts";
 import { NODE_ECOSYSTEMS } from "./node.ts";
 import { PYTHON_ECOSYSTEMS } from "./python.ts";
 
@@ -8,15 +9,22 @@ const GO: Ecosystem = {
   name: "go",
   language: "go",
   manifests: /(^|\/)go\.(mod|sum|work|work\.sum)$/,
-  detect: (files) =>
-    files.has("go.mod")
-      ? {
-          // Compiling fills the build cache, which is keyed by content and so cannot go stale.
-          install: "go mod download && { go test -count=1 -exec true ./... >/dev/null 2>&1 || true; }",
-          test: files.paths(/_test\.go$/).length > 0 ? "go test -count=1 ./..." : undefined,
-          registry: "go env GOPROXY | tr ',|' '  '; echo https://$(go env GOSUMDB)",
-        }
-      : undefined,
+  async detect(files) {
+    const isWorkspace = files.has("go.work");
+    const file = isWorkspace ? "go.work" : "go.mod";
+    const root = lineage(files).find((each) => each.has(file));
+    if (!root || (root !== files && files.paths(/\.go$/).length === 0)) return undefined;
+    const floors = [...(await root.read(file)).matchAll(/^(?:go\s+|toolchain\s+go)(\d+(?:\.\d+)+)/gm)];
+    // `./...` stops at the edge of a module.
+    const packages = isWorkspace ? "$(go list -m -f '{{.Dir}}/...')" : "./...";
+    return {
+      needs: [need("go"), ...floors.map(([, version]) => need("go", `>=${version}`, file))],
+      // Compiling fills the build cache, which is keyed by content and so cannot go stale.
+      install: `${root.has("vendor/modules.txt") ? "" : "go mod download && "}{ go test -count=1 -exec true ${packages} >/dev/null 2>&1 || true; }`,
+      test: files.paths(/_test\.go$/).length > 0 ? `go test -count=1 ${packages}` : undefined,
+      registry: "go env GOPROXY | tr ',|' '  '; echo https://$(go env GOSUMDB)",
+    };
+  },
 };
 
 const CLEAN_OWN_CRATES = `cargo tree --workspace --edges normal,build,dev --prefix none | awk '/ \\(\\//{print "-p", $1}' | sort -u | xargs cargo clean`;
@@ -24,40 +32,22 @@ const CLEAN_OWN_CRATES = `cargo tree --workspace --edges normal,build,dev --pref
 const CARGO: Ecosystem = {
   name: "cargo",
   language: "rust",
-  manifests: /(^|\/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?|\.cargo\/config(\.toml)?)$/,
-  detect: (files) =>
-    files.has("Cargo.toml")
-      ? {
-          install: `cargo fetch && { cargo test --workspace --no-run || true; } && { ${CLEAN_OWN_CRATES} || rm -rf target; }`,
-          test: "cargo test --workspace",
-          keep: ["target", "Cargo.lock"],
-        }
-      : undefined,
-};
-
-const MAVEN: Ecosystem = {
-  name: "maven",
-  language: "java",
-  manifests: /(^|\/)(pom\.xml|\.mvn\/.*)$/,
-  detect(files) {
-    const mvn = `${files.has("mvnw") ? "sh ./mvnw" : "mvn"} -B -ntp`;
-    return files.has("pom.xml")
-      ? { install: `${mvn} -DskipTests test || ${mvn} validate`, test: `${mvn} test` }
-      : undefined;
-  },
-};
-
-const GRADLE: Ecosystem = {
-  name: "gradle",
-  language: "java",
-  manifests: /\.gradle(\.kts)?$|(^|\/)(gradle(-wrapper)?\.properties|gradle\.lockfile|[\w.-]+\.versions\.toml)$/,
-  detect(files) {
-    const gradle = `${files.has("gradlew") ? "bash ./gradlew" : "gradle"} --no-daemon`;
-    return files.paths(/^(build|settings)\.gradle(\.kts)?$/).length > 0
-      ? { install: `${gradle} testClasses || ${gradle} help`, test: `${gradle} test` }
-      : undefined;
+  manifests: /(^|\/)(Cargo\.(toml|lock)|\.cargo\/config(\.toml)?)$/,
+  async detect(files) {
+    if (!files.has("Cargo.toml")) return undefined;
+    const manifest = await files.read("Cargo.toml");
+    const isMember =
+      !/^\[workspace[\].]/m.test(manifest) && lineage(files).some((each) => each !== files && each.has("Cargo.toml"));
+    const test = isMember ? "cargo test" : "cargo test --workspace";
+    const floor = /^rust-version\s*=\s*"([\d.]+)"/m.exec(manifest)?.[1];
+    return {
+      needs: [need("rust", floor && `>=${floor}`, "Cargo.toml")],
+      install: `cargo fetch && { ${test} --no-run || true; } && { ${CLEAN_OWN_CRATES} || cargo clean; }`,
+      test,
+      keep: ["target", "Cargo.lock"],
+    };
   },
 };
 
 /** To support another package manager, add a row. */
-export const ECOSYSTEMS: Ecosystem[] = [...NODE_ECOSYSTEMS, ...PYTHON_ECOSYSTEMS, GO, CARGO, MAVEN, GRADLE];
+export const ECOSYSTEMS: Ecosystem[] = [...NODE_ECOSYSTEMS, ...PYTHON_ECOSYSTEMS, GO, CARGO, ...JAVA_ECOSYSTEMS];
