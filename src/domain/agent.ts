@@ -1,8 +1,12 @@
 import { z } from "zod";
+import { Command } from "./fields.ts";
 import { Image } from "./image.ts";
 import { strict } from "./parse.ts";
 
-export const AgentSettings = strict({ preset: z.enum(["standard", "minimal"]) });
+export const AgentSettings = strict({
+  preset: z.enum(["standard", "minimal"]),
+  test: Command.optional().describe("A faster test command for the agent. The gate still runs the full one"),
+});
 export type AgentSettings = z.infer<typeof AgentSettings>;
 
 export const AGENT_DEFAULTS: AgentSettings = { preset: "standard" };

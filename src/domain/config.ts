@@ -9,6 +9,7 @@ import { JobFields } from "./job.ts";
 import { Receiver } from "./notice.ts";
 import { strict } from "./parse.ts";
 import { ModelChoice, ProviderConfig } from "./provider.ts";
+import { RegistryConfig } from "./registry.ts";
 import { Resources, SandboxConfig, SandboxMode } from "./sandbox.ts";
 import { ApiConfig, RetentionConfig, WorkerConfig } from "./worker.ts";
 
@@ -23,6 +24,7 @@ export const Config = strict({
   providers: z.record(Name, ProviderConfig).default({}),
   forges: z.record(Name, ForgeConfig).default({}),
   webhooks: WebhooksConfig.prefault({}),
+  registries: z.record(Name, RegistryConfig).default({}),
   defaults: JobFields.default({}),
   repos: z.record(z.string().min(1), JobFields).default({}),
   ceilings: Ceilings.default({}),

@@ -7,6 +7,7 @@ import { GATE_EVENTS } from "./gate.ts";
 import { Outcome, Status } from "./outcome.ts";
 import type { Progress } from "./receipt.ts";
 import { RefusedHost, SandboxReport } from "./sandbox.ts";
+import { ToolchainReport } from "./toolchain.ts";
 import { FLEET_EVENTS } from "./worker.ts";
 import { WORKFLOW_EVENTS } from "./workflow.ts";
 
@@ -40,6 +41,7 @@ const JOB_EVENTS = {
 const WORKSPACE_EVENTS = {
   "sandbox.started": SandboxReport,
   "sandbox.refused": RefusedHost,
+  "toolchains.resolved": z.object({ toolchains: z.array(ToolchainReport) }),
   "setup.finished": z.object({ cached: z.boolean(), ms: z.number(), hosts: z.array(z.string()), output: z.string() }),
   /** `null` when the workspace is the same as the base. */
   "change.taken": z.object({ change: Change.nullable() }),

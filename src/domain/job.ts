@@ -2,14 +2,16 @@ import { z } from "zod";
 import { AgentSettings, Limits } from "./agent.ts";
 import { ManualTrigger, ScheduleTrigger } from "./automation-triggers.ts";
 import { FollowUpTrigger, WebhookTrigger } from "./event-triggers.ts";
-import { BranchName, Command, EnvName, RelativePath, text } from "./fields.ts";
+import { BranchName, Command, RelativePath, text } from "./fields.ts";
 import { PullRequestSettings } from "./forge.ts";
 import { GateSettings, RepoGateSettings } from "./gate.ts";
 import { strict } from "./parse.ts";
 import { ModelChoice } from "./provider.ts";
 import { RepoName } from "./repo.ts";
 import { ImageName, SandboxSettings } from "./sandbox.ts";
-import { MAX_COMMAND_CHARS, MAX_TASK_CHARS } from "./size-limits.ts";
+import { Services, Variables } from "./service.ts";
+import { MAX_TASK_CHARS } from "./size-limits.ts";
+import { ToolchainSettings } from "./toolchain.ts";
 import { Priority } from "./worker.ts";
 import { Steps } from "./workflow.ts";
 
@@ -17,8 +19,6 @@ const CommandOrFalse = z.union([
   Command,
   z.literal(false, 'must be a command or false; quote a command such as "true"'),
 ]);
-
-const EnvValue = z.union([text(MAX_COMMAND_CHARS), z.literal(""), z.number(), z.boolean()]);
 
 /** What a job, the operator's `defaults` and the operator's `repos` may each set. */
 export const JobFields = strict({
@@ -29,7 +29,9 @@ export const JobFields = strict({
   test: CommandOrFalse,
   if: Command.describe("Exits 0 when there is work to do"),
   directory: RelativePath,
-  env: z.record(EnvName, EnvValue),
+  env: Variables,
+  services: Services,
+  toolchains: ToolchainSettings,
   steps: Steps,
   gate: GateSettings.partial(),
   sandbox: SandboxSettings.partial(),
@@ -52,7 +54,7 @@ export type RetryRequest = z.infer<typeof RetryRequest>;
 export const REPO_FILE = ".pullwright.yaml";
 
 export const RepoFile = strict({
-  ...JobFields.pick({ setup: true, test: true, env: true }).shape,
+  ...JobFields.pick({ setup: true, test: true, env: true, services: true, toolchains: true }).shape,
   gate: RepoGateSettings.optional(),
   sandbox: strict({ image: ImageName.optional() }).optional(),
 });

@@ -12,6 +12,7 @@ export const NO_PROGRESS: Progress = {
   agent: null,
   usage: { steps: 0, toolCalls: 0, toolFailures: 0, inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 },
   sandbox: null,
+  toolchains: [],
   refusedHosts: [],
   approval: null,
   verification: null,
@@ -48,6 +49,8 @@ function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Prog
       return { approval: { ...event.data, at: event.time } };
     case "sandbox.started":
       return { sandbox: event.data };
+    case "toolchains.resolved":
+      return event.data;
     case "sandbox.refused":
       return { refusedHosts: [...refusedHosts.filter(({ host }) => host !== event.data.host), event.data] };
     case "model.settings":

@@ -7,6 +7,7 @@ import { Trigger } from "./job.ts";
 import { Outcome, Status } from "./outcome.ts";
 import { RepoName } from "./repo.ts";
 import { RefusedHost, SandboxReport } from "./sandbox.ts";
+import { ToolchainReport } from "./toolchain.ts";
 
 export const Usage = z.object({
   steps: z.int(),
@@ -30,6 +31,7 @@ export const Progress = z.object({
   agent: z.object({ model: z.string(), summary: z.string().nullable() }).nullable().describe("Claimed by the model"),
   usage: Usage,
   sandbox: SandboxReport.nullable(),
+  toolchains: z.array(ToolchainReport).describe("The versions that the gate ran on"),
   refusedHosts: z.array(RefusedHost),
   approval: z.object({ by: z.string(), at: z.iso.datetime(), commit: z.string() }).nullable(),
   verification: Verification.nullable().describe("Only of a job that runs another's gate again"),

@@ -20,6 +20,21 @@ export interface BoxSpec {
   resources: Resources;
 }
 
+export interface SidecarSpec {
+  name: string;
+  image: Image;
+  env: Record<string, string>;
+}
+
+/** An image that runs beside a box and shares nothing with it but its loopback. */
+export interface Sidecar {
+  /** Whether a shell command succeeds in it. */
+  succeeds(command: string): Promise<boolean>;
+  isRunning(): Promise<boolean>;
+  /** The end of what it has printed. */
+  output(): Promise<string>;
+}
+
 /** One isolated process tree, with no network device, and the streams of its first process. */
 export interface Box {
   stdin: Writable;
@@ -30,6 +45,8 @@ export interface Box {
   diskBytes(): Promise<number>;
   /** Keeps its workspace and home for other boxes to start from. The box is then good only for `destroy`. */
   snapshot(): Promise<string>;
+  /** Only a backend that runs images has it. `destroy` ends the sidecars too. */
+  startSidecar?(spec: SidecarSpec): Promise<Sidecar>;
   /** Resolves after every process has exited. */
   destroy(): Promise<void>;
 }

@@ -1,23 +1,23 @@
-import { existsSync, readFileSync } from "node:fs";
-import { rootCertificates } from "node:tls";
 import type { Image } from "./backend.ts";
+import type { Trust } from "./egress/trust.ts";
 import { PROXY_PORT } from "./guest/protocol.ts";
 import { HOME, STATE } from "./layout.ts";
 
 export const CA_BUNDLE = `${STATE}/ca.pem`;
+export const KEY_STORE = `${STATE}/ca.jks`;
 
 const PROXY = `http://127.0.0.1:${PROXY_PORT}`;
 const NO_PROXY = "localhost,127.0.0.1,::1";
 const JAVA_OPTIONS = [
   ...["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${PROXY_PORT}`),
   `-Duser.home=${HOME} -Daether.connector.http.useSystemProperties=true`,
+  `-Djavax.net.ssl.trustStore=${KEY_STORE} -Djavax.net.ssl.trustStoreType=JKS`,
 ].join(" ");
 const CA_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
-const HOST_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 
 /** Built from nothing: no variable of the worker's is passed on. */
-export function sandboxEnvironment(image: Image): Record<string, string> {
-  const ownTools = [".venv", ".local", "go", ".cargo"].map((folder) => `${HOME}/${folder}/bin`);
+export function sandboxEnvironment(image: Image, trust: Trust): Record<string, string> {
+  const ownTools = [".venv", ".local", ".toolchains", "go", ".cargo"].map((folder) => `${HOME}/${folder}/bin`);
   return {
     ...image.env,
     PATH: [...ownTools, image.env.PATH ?? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"].join(":"),
@@ -52,21 +52,6 @@ export function sandboxEnvironment(image: Image): Record<string, string> {
     GRADLE_OPTS: JAVA_OPTIONS,
     CARGO_HTTP_CAINFO: CA_BUNDLE,
     ...Object.fromEntries(CA_VARIABLES.map((name) => [name, CA_BUNDLE])),
-    // It slows every start of Node, so it is set only where the host needs it too.
-    ...(process.env.NODE_EXTRA_CA_CERTS && { NODE_EXTRA_CA_CERTS: CA_BUNDLE }),
+    ...(trust.isSpecial && { NODE_EXTRA_CA_CERTS: CA_BUNDLE }),
   };
-}
-
-let certificates: string | undefined;
-
-/** Every authority that the host trusts. Only certificates are taken, since such files can hold keys as well. */
-export function hostCertificates(): string {
-  if (certificates) return certificates;
-  const files = [process.env.NODE_EXTRA_CA_CERTS, process.env.SSL_CERT_FILE, ...HOST_BUNDLES];
-  const texts = files.map((file) => (file && existsSync(file) ? readFileSync(file, "utf8") : ""));
-  const found = [...rootCertificates, ...texts]
-    .join("")
-    .match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  certificates = `${[...new Map(found?.map((pem) => [pem.replace(/\s/g, ""), pem])).values()].join("\n")}\n`;
-  return certificates;
 }

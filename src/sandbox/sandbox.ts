@@ -7,9 +7,10 @@ import { JobFailure } from "../domain/errors.ts";
 import type { SandboxReport } from "../domain/sandbox.ts";
 import { MB } from "../domain/size-limits.ts";
 import { oneLine, storable } from "../domain/text.ts";
-import type { BoxSpec, SandboxBackend } from "./backend.ts";
+import type { BoxSpec, SandboxBackend, Sidecar, SidecarSpec } from "./backend.ts";
 import { type EgressOptions, EgressProxy } from "./egress/proxy.ts";
-import { CA_BUNDLE, hostCertificates, sandboxEnvironment } from "./environment.ts";
+import { type Trust, trustFor } from "./egress/trust.ts";
+import { CA_BUNDLE, KEY_STORE, sandboxEnvironment } from "./environment.ts";
 import type { RunExit, RunRequest } from "./guest/protocol.ts";
 import { GuestLink } from "./guest-link.ts";
 import { STATE, WORKSPACE } from "./layout.ts";
@@ -76,10 +77,12 @@ export class Sandbox {
   static async start(backend: SandboxBackend, spec: SandboxSpec): Promise<Sandbox> {
     spec.signal.throwIfAborted();
     const egress = new EgressProxy(spec.egress);
+    const trust = await trustFor(spec.egress.policy);
     const link = await GuestLink.start(backend, spec, (session) => egress.serve(session));
-    const sandbox = new Sandbox(backend, spec, link, egress);
+    const sandbox = new Sandbox(backend, spec, link, egress, trust);
     try {
-      await sandbox.capture(`mkdir -p ${STATE} && cat > ${CA_BUNDLE}`, { input: hostCertificates() });
+      const write = `mkdir -p ${STATE} && head -c ${trust.keyStore.length} > ${KEY_STORE} && cat > ${CA_BUNDLE}`;
+      await sandbox.capture(write, { input: Buffer.concat([trust.keyStore, Buffer.from(trust.pem)]) });
     } catch (error) {
       await sandbox.destroy();
       throw error;
@@ -87,13 +90,13 @@ export class Sandbox {
     return sandbox;
   }
 
-  private constructor(backend: SandboxBackend, spec: SandboxSpec, link: GuestLink, egress: EgressProxy) {
+  private constructor(backend: SandboxBackend, spec: SandboxSpec, link: GuestLink, egress: EgressProxy, trust: Trust) {
     const { mode, image } = spec;
     this.report = { kind: backend.kind, mode, image: image.name, imageId: image.id, limitsBy: link.box.limitsBy };
     this.egress = egress;
     this.cwd = spec.cwd;
     this.#link = link;
-    this.#env = { ...sandboxEnvironment(image), ...spec.env };
+    this.#env = { ...sandboxEnvironment(image, trust), ...spec.env };
     this.#signal = AbortSignal.any([spec.signal, this.#end.signal]);
     this.#watchDisk(spec.resources.diskMb).catch(() => {});
   }
@@ -130,6 +133,13 @@ export class Sandbox {
   /** Starts a command whose streams the caller drives, such as a server that speaks over stdio. */
   spawn(command: string, options: Omit<CommandOptions, "input"> = {}): Promise<Process> {
     return this.#open(command, options, true);
+  }
+
+  /** Starts an image on this sandbox's loopback. It ends with the sandbox. */
+  startSidecar(spec: SidecarSpec): Promise<Sidecar> {
+    const { startSidecar } = this.#link.box;
+    if (!startSidecar) throw new Error("This backend runs no images");
+    return startSidecar(spec);
   }
 
   /** Keeps the workspace and home for other sandboxes to start from. Only `destroy` may follow. */

@@ -14,6 +14,7 @@ import { restoreCommit } from "../workspace/commit.ts";
 import type { Remote } from "../workspace/git.ts";
 import { Mirror } from "../workspace/mirror.ts";
 import { detectProject, type Project } from "../workspace/project.ts";
+import { registriesFor } from "../workspace/registries.ts";
 import { Tree } from "../workspace/tree.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { followedBranch } from "./follow-up.ts";
@@ -90,6 +91,7 @@ export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<
   return new Workspace({
     ...{ ...plan, backend, snapshots, log, signal },
     defaultImage: (backend.kind === "docker" && (env.PULLWRIGHT_IMAGE || browserImage)) || undefined,
+    registries: registriesFor(plan.repo, config, env, (repo) => remoteOf(repo, services)),
     owner: { jobId: job.id, attempt: job.attempt },
     remoteFor: (url) => remoteOf(locateRepo(url, config.forges), services),
   });

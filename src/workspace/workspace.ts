@@ -1,14 +1,16 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import type { Base } from "../domain/change.ts";
-import type { EventLog } from "../domain/events.ts";
+import { JobFailure } from "../domain/errors.ts";
 import type { SandboxMode } from "../domain/sandbox.ts";
-import type { JobSettings } from "../domain/settings.ts";
-import type { BoxSpec, Image, SandboxBackend } from "../sandbox/backend.ts";
+import { asStrings } from "../domain/service.ts";
+import type { BoxSpec, Image } from "../sandbox/backend.ts";
 import { WORKSPACE } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { checkOut, cleanWorkspace, heldAfter } from "./checkout.ts";
-import { manifestFingerprint, type Project } from "./project.ts";
+import { Outfit, type OutfitOptions } from "./outfit.ts";
+import { detectProject, manifestFingerprint, type Project } from "./project.ts";
+import type { Registries } from "./registries.ts";
 import { hostsToKeepOpen, reduceToDependencies, runSetup, type SetupRun, setupFailure } from "./setup.ts";
 import type { Snapshot, SnapshotLease, Snapshots } from "./snapshots.ts";
 import { fetchSources, type Source, type SourceAccess } from "./sources.ts";
@@ -16,18 +18,13 @@ import { Tree } from "./tree.ts";
 
 const MAX_REFUSALS = 50;
 
-export interface WorkspaceOptions {
-  backend: SandboxBackend;
+export interface WorkspaceOptions extends OutfitOptions {
   snapshots: Snapshots;
-  /** The worker's image for jobs that name none. */
-  defaultImage?: string;
+  registries: Registries;
   owner: BoxSpec["owner"];
-  settings: JobSettings;
-  project: Project;
   base: Base;
   baseTree: Tree;
   remoteFor: SourceAccess["remoteFor"];
-  log: EventLog;
   signal: AbortSignal;
 }
 
@@ -47,6 +44,7 @@ export class Workspace {
   readonly #options: WorkspaceOptions;
   readonly #closing = new AbortController();
   readonly #signal: AbortSignal;
+  readonly #outfit: Outfit;
   readonly #sandboxes: Promise<Sandbox>[] = [];
   readonly #ownSnapshots: Promise<{ id: string }>[] = [];
   readonly #refused = new Set<string>();
@@ -55,6 +53,7 @@ export class Workspace {
   constructor(options: WorkspaceOptions) {
     this.#options = options;
     this.#signal = AbortSignal.any([options.signal, this.#closing.signal]);
+    this.#outfit = new Outfit(options, this.#signal);
   }
 
   /** Finds or makes the snapshot of the base's setup. */
@@ -65,34 +64,45 @@ export class Workspace {
 
   /** The caller may destroy the sandbox as soon as it is done with it. */
   async open(commit: string): Promise<Checkout> {
-    const { base, baseTree, project, settings } = this.#options;
+    const { base, baseTree, settings } = this.#options;
+    const outfit = this.#outfit;
     const { image, snapshot, sources } = await this.#ready();
     const tree = commit === base.commit ? baseTree : await Tree.of(baseTree.mirror, commit);
-    const [sandbox, wanted] = await Promise.all([
-      this.#start(image, this.#setupMode, snapshot),
-      tree === baseTree ? sources : this.#fetchSources(tree),
+    const isBase = tree === baseTree;
+    const reinstalls = !isBase && manifestFingerprint(tree) !== manifestFingerprint(baseTree);
+    // A change may move a pin or the package manager. The checks stay those of the base.
+    const project = reinstalls ? await this.#projectOf(tree) : this.#options.project;
+    let [sandbox, wanted] = await Promise.all([
+      this.#start(image, this.#setupMode, snapshot, project),
+      isBase ? sources : this.#fetchSources(tree),
     ]);
+    let failedSetup = await outfit.moveToolchains(sandbox, project, isBase);
     await checkOut(sandbox, wanted, base.branch, snapshot.held);
 
-    const reinstalls = tree !== baseTree && manifestFingerprint(tree) !== manifestFingerprint(baseTree);
     if (reinstalls) await cleanWorkspace(sandbox, []);
     const command = reinstalls ? project.setup?.install : project.setup?.refresh;
-    const run = command ? await runSetup(sandbox, command) : undefined;
-    const failedSetup = run?.exitCode === 0 ? undefined : run;
-    if (failedSetup && tree === baseTree) await this.#failSetup(failedSetup, true);
-    if (settings.sandbox.mode !== "read-only") return { sandbox, failedSetup };
+    failedSetup ??= await outfit.startServices(sandbox, "image");
+    const run = command && !failedSetup ? await runSetup(sandbox, command) : undefined;
+    if (run?.exitCode !== 0) failedSetup ??= run;
 
-    // Setup had to write, so the read-only sandbox is a second one that starts from its result.
-    const keeping = sandbox.snapshot().finally(() => sandbox.destroy());
-    this.#ownSnapshots.push(keeping);
-    return { sandbox: await this.#start(image, "read-only", { ...snapshot, ...(await keeping) }), failedSetup };
+    if (settings.sandbox.mode === "read-only") {
+      // Setup had to write, so the read-only sandbox is a second one that starts from its result.
+      const writable = sandbox;
+      const keeping = writable.snapshot().finally(() => writable.destroy());
+      this.#ownSnapshots.push(keeping);
+      sandbox = await this.#start(image, "read-only", { ...snapshot, ...(await keeping) }, project);
+      failedSetup ??= await outfit.startServices(sandbox, "image");
+    }
+    failedSetup ??= await outfit.startServices(sandbox, "run");
+    if (failedSetup && isBase) await this.#failSetup(failedSetup, true);
+    return { sandbox, failedSetup };
   }
 
   /** The base commit as its setup finds it, for a person to see why that fails. */
   async openBeforeSetup(): Promise<Sandbox> {
-    const { backend, defaultImage, settings, base, baseTree } = this.#options;
-    const image = await backend.image(settings.sandbox.image ?? defaultImage, () => {}, this.#signal);
-    const sandbox = await this.#start(image, this.#setupMode);
+    const { base, baseTree, project } = this.#options;
+    const sandbox = await this.#start(await this.#outfit.image(), this.#setupMode);
+    await this.#outfit.provideToolchains(sandbox, project);
     await checkOut(sandbox, await this.#fetchSources(baseTree), base.branch);
     return sandbox;
   }
@@ -121,13 +131,13 @@ export class Workspace {
   }
 
   async #prepare(): Promise<Prepared> {
-    const { backend, snapshots, defaultImage, settings, project, base, baseTree, log } = this.#options;
-    const note = (text: string): void => void log.append({ type: "job.note", data: { text } });
+    const { snapshots, registries, settings, project, base, baseTree, log } = this.#options;
     const sources = await this.#fetchSources(baseTree);
-    const image = await backend.image(settings.sandbox.image ?? defaultImage, note, this.#signal);
+    const image = await this.#outfit.image();
     const identity = [
       ...[baseTree.mirror.remote.url, base.branch, image.id, this.#setupMode, manifestFingerprint(baseTree)],
       ...[project.setup, settings.directory, settings.env, settings.operatorHosts],
+      ...[project.toolchains.wants, registries.identity],
     ];
     let cached = true;
     const lease = await snapshots.acquire(createHash("sha256").update(JSON.stringify(identity)).digest("hex"), () => {
@@ -142,6 +152,9 @@ export class Workspace {
   async #buildSnapshot(image: Image, sources: Source[]): Promise<Omit<Snapshot, "createdAt">> {
     const { project, base, log } = this.#options;
     const sandbox = await this.#start(image, this.#setupMode);
+    const unmet = project.toolchains.wants.length > 0 && (await this.#outfit.provideToolchains(sandbox, project));
+    const failure = unmet || (project.setup?.isCustom && (await this.#outfit.startServices(sandbox, "image")));
+    if (failure) await this.#failSetup(failure, false);
     await checkOut(sandbox, sources, base.branch);
     const run = project.setup && (await runSetup(sandbox, project.setup.install));
     if (run && run.exitCode !== 0) await this.#failSetup(run, false);
@@ -160,7 +173,15 @@ export class Workspace {
       type: "setup.finished",
       data: { cached, ms: run.ms, hosts: [], output: run.output },
     });
-    throw setupFailure(run);
+    throw setupFailure(run, this.#options.log.progress.refusedHosts[0]);
+  }
+
+  async #projectOf(tree: Tree): Promise<Project> {
+    const { settings, project } = this.#options;
+    // The change may have removed the job's directory, which its checks will then show.
+    return detectProject(tree, settings).catch((error) =>
+      error instanceof JobFailure ? project : Promise.reject(error),
+    );
   }
 
   #fetchSources(tree: Tree): Promise<Source[]> {
@@ -169,18 +190,19 @@ export class Workspace {
   }
 
   /** With no snapshot it is the base's own setup, which may reach any public host. */
-  #start(image: Image, mode: SandboxMode, snapshot?: Snapshot): Promise<Sandbox> {
-    const { backend, owner, settings, project, log } = this.#options;
+  #start(image: Image, mode: SandboxMode, snapshot?: Snapshot, project = this.#options.project): Promise<Sandbox> {
+    const { backend, owner, settings, registries, base, log } = this.#options;
     const { operatorHosts, sandbox: resources } = settings;
-    const env = Object.fromEntries(Object.entries(settings.env).map(([name, value]) => [name, String(value)]));
     const starting = Sandbox.start(backend, {
       ...{ owner, image, mode, resources, snapshot: snapshot?.id, signal: this.#signal },
       cwd: posix.join(WORKSPACE, settings.directory),
-      env: { ...project.env, ...env },
+      env: { ...project.env, ...registries.env, ...asStrings(settings.env), PULLWRIGHT_BASE_COMMIT: base.commit },
       egress: {
         policy: {
           anyPublicHost: !snapshot || mode === "danger-full-access",
-          hosts: [...(snapshot?.hosts ?? []), ...resources.allowHosts, ...operatorHosts],
+          hosts: [...resources.allowHosts, ...operatorHosts],
+          downloads: snapshot?.hosts,
+          grants: registries.grants,
           operatorHosts,
         },
         onRefusal: (data) => {

@@ -1,6 +1,7 @@
 import type { ToolCall } from "../../domain/agent.ts";
 import type { JobEvent } from "../../domain/events.ts";
 import { formatCost, formatDuration, oneLine, plural } from "../../domain/text.ts";
+import { describeToolchains } from "../../domain/toolchain.ts";
 import { checkLine, gateLines } from "./gate.ts";
 
 export interface Description {
@@ -41,6 +42,8 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
       };
     case "condition.checked":
       return { line: `If ${oneLine(data.command, 60)}: ${data.isMet ? "met" : "not met"}`, detail: data.output };
+    case "toolchains.resolved":
+      return { line: `Toolchains: ${describeToolchains(data.toolchains)}` };
     case "sandbox.refused":
       return { line: `Refused a connection to ${data.host}`, detail: data.fix };
     case "step.started":

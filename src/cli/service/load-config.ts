@@ -41,6 +41,7 @@ export function redactorFor(config: Config, redactor = new Redactor()): Redactor
     "PULLWRIGHT_TOKEN",
     GITHUB.tokenEnv,
     ...Object.values(providersOf(config)).map((provider) => provider.apiKeyEnv),
+    ...Object.values(config.registries).map((registry) => registry.tokenEnv),
     ...Object.values(config.forges).map(secretVariable),
     ...Object.values(config.notify).flatMap(({ urlEnv, secretEnv }) => [urlEnv, secretEnv]),
   ];

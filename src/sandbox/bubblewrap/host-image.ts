@@ -51,7 +51,8 @@ export function hostImage(ownHome: string): HostImage {
   const credentials = prefixes.flatMap((prefix) => CREDENTIAL_FILES.map((file) => join(prefix, file))).filter(isFile);
   const mounts = [
     ...[...SYSTEM, ...etc, ...folders].filter(existsSync).flatMap(mountOf),
-    ...credentials.flatMap((file) => ["--ro-bind", "/dev/null", file]),
+    // As a device, or reading it is an error, at which Yarn stops.
+    ...credentials.flatMap((file) => ["--dev-bind", "/dev/null", file]),
     ...homes.filter((home) => isInside(home, SYSTEM)).flatMap((home) => ["--tmpfs", home, "--remount-ro", home]),
   ];
   const used = path.filter((folder) => found.some((program) => dirname(program) === folder));

@@ -7,10 +7,12 @@ import { MB } from "../../domain/size-limits.ts";
 import type { Box, BoxSpec, Image, Inventory, SandboxBackend } from "../backend.ts";
 import { AGENT_ID, GROUP_ENTRY, GUEST_FOLDER, HOME, PASSWD_ENTRY, WORKSPACE } from "../layout.ts";
 import { archiveOf, firstFileOf } from "./archive.ts";
+import { engineOptions } from "./cli-config.ts";
 import { ifMissing } from "./engine.ts";
 import { guestVolume } from "./guest-volume.ts";
 import { resolveImage } from "./images.ts";
 import { dockerInventory } from "./inventory.ts";
+import { Sidecars } from "./sidecar.ts";
 
 /** What a package manager needs to run as root. */
 const ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"];
@@ -26,7 +28,7 @@ export class DockerBackend implements SandboxBackend {
 
   /** Rejects if no engine answers. */
   static async open(config: SandboxConfig): Promise<DockerBackend> {
-    const docker = new Docker();
+    const docker = new Docker(engineOptions(process.env));
     const info = await pTimeout<{ NCPU: number }>(docker.info(), { milliseconds: 10_000 });
     return new DockerBackend(docker, config, info.NCPU);
   }
@@ -45,8 +47,9 @@ export class DockerBackend implements SandboxBackend {
     const name = `pullwright-${spec.owner.jobId}-${randomUUID().slice(0, 8)}`;
     const container = await this.#create(name, spec, command(`${GUEST_FOLDER}/node`, `${GUEST_FOLDER}/guest.cjs`));
     let stream: Duplex | undefined;
+    const sidecars = new Sidecars(this.#docker, container);
     const destroy = async (): Promise<void> => {
-      await container.remove({ force: true, v: true }).catch(ifMissing);
+      await sidecars.remove().finally(() => container.remove({ force: true, v: true }).catch(ifMissing));
       stream?.destroy();
       if (spec.mode === "read-only") await this.#docker.getVolume(name).remove().catch(ifMissing);
     };
@@ -80,6 +83,7 @@ export class DockerBackend implements SandboxBackend {
         await container.commit({ repo: "pullwright-snapshot", tag: name });
         return `pullwright-snapshot:${name}`;
       },
+      startSidecar: (sidecar) => sidecars.start(sidecar),
       destroy,
     };
   }

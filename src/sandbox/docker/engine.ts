@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type Docker from "dockerode";
 import { oneLine } from "../../domain/text.ts";
+import { credentialsFor } from "./cli-config.ts";
 
 /** Turns the engine's "no such thing" into nothing, and lets every other failure through. */
 export function ifMissing(error: { statusCode?: number }): undefined {
@@ -35,6 +36,7 @@ export async function pullIfMissing(
   const present = await docker.getImage(name).inspect().catch(ifMissing);
   if (present) return present;
   onProgress(`Pulling ${name}`);
-  await followProgress(await docker.pull(name, { abortSignal }), onProgress);
+  const authconfig = await credentialsFor(process.env, name, (await docker.info()).IndexServerAddress ?? "");
+  await followProgress(await docker.pull(name, { abortSignal, authconfig }), onProgress);
   return docker.getImage(name).inspect();
 }

@@ -14,9 +14,17 @@ function pairTunnels(): void {
   while (accepts.length > 0 && connections.length > 0) {
     const stream = accepts.shift() as ServerHttp2Stream;
     const connection = connections.shift() as Socket;
-    stream.respond({ ":status": 200 });
+    stream.respond({ ":status": 200, port: connection.localPort });
     pipeline(connection, stream, connection, () => {});
   }
+}
+
+async function listen(port: number): Promise<void> {
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (connection) => {
+    connections.push(connection.on("error", () => {}));
+    pairTunnels();
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
 }
 
 async function main(marker: string): Promise<void> {
@@ -27,11 +35,7 @@ async function main(marker: string): Promise<void> {
   // The worker has gone. A clean exit ends the whole sandbox.
   input.once("end", () => process.exit(0));
 
-  const proxy = createServer({ allowHalfOpen: true, noDelay: true }, (connection) => {
-    connections.push(connection.on("error", () => {}));
-    pairTunnels();
-  });
-  await once(proxy.listen(PROXY_PORT, "127.0.0.1"), "listening");
+  await listen(PROXY_PORT);
 
   // Whatever came before the marker was meant for an earlier guest.
   await readUntil(input, marker, marker.length);
@@ -45,6 +49,8 @@ async function main(marker: string): Promise<void> {
   session.on("stream", (stream, headers) => {
     stream.on("error", () => {});
     if (headers[":path"] === "/run") return void run(stream).catch((error) => stream.destroy(error));
+    if (headers[":path"] === "/listen")
+      return void listen(Number(headers.port)).catch((error) => stream.destroy(error));
     accepts.push(stream);
     pairTunnels();
   });
