@@ -109,7 +109,7 @@ async function inspect(inspection: Inspection, log: EventLog, found: Readiness):
     const { sandbox } = await workspace.open(plan.base.commit);
     found.stage = "baseline";
     for (const check of plan.checks) {
-      const run = await runCheck(sandbox, check);
+      const run = await runCheck(sandbox, { timeoutMinutes: plan.settings.gate.timeoutMinutes, ...check });
       const { name, command, passed, ms } = run;
       const testsPassed = run.tests?.filter(({ status }) => status === "passed").length ?? null;
       found.checks.push({ name, command, passed, testsPassed, ms });

@@ -104,8 +104,9 @@ function fromConda(tool: Tool, range: string): string {
   const args = [prefix, isBare ? name : "", others.join(" "), ...ranges.map((each) => `${name} ${condaRange(each)}`)];
   return `set -e
     python3 -m pip --version >/dev/null || { echo "error: installing it takes Python with pip, which the image lacks"; exit 1; }
-    [ -d ${SCRATCH}/rattler ] || python3 -m pip install -q --only-binary :all: --target ${SCRATCH}/rattler 'py-rattler==0.30.*'
-    PYTHONPATH=${SCRATCH}/rattler python3 -c ${[CONDA_INSTALL, ...args].map(shellQuote).join(" ")}
+    python=$(python3 -c 'import sys; print(sys.executable)')
+    [ -d ${SCRATCH}/rattler ] || "$python" -m pip install -q --only-binary :all: --target ${SCRATCH}/rattler 'py-rattler==0.30.*'
+    PYTHONPATH=${SCRATCH}/rattler "$python" -c ${[CONDA_INSTALL, ...args].map(shellQuote).join(" ")}
     # As with a system's Python, pip then installs into the home folder, which a snapshot can tell from the toolchain.
     chmod a-w ${prefix}/lib/python*/site-packages 2>/dev/null || true
     ${expose(tool, `${prefix}/bin`)}`;
