@@ -9,7 +9,7 @@ import { Collector } from "./reports/collector.ts";
 const DEFAULT_TIMEOUT_MINUTES = 30;
 
 /** The test command first, then the named checks. */
-export function checksOf(project: Project, settings: JobSettings): JobSettings["gate"]["checks"] {
+export function checksOf(project: Project, settings: JobSettings): Check[] {
   const checks = [...(project.test ? [{ name: "test", run: project.test }] : []), ...settings.gate.checks];
   const twice = checks.find(({ name }, index) => checks.findIndex((other) => other.name === name) < index);
   if (twice) throw new InputError(`Two checks are named "${twice.name}". Rename the one in gate.checks.`);
@@ -35,12 +35,6 @@ async function runCommand(sandbox: Sandbox, check: CommandCheck, only?: TestResu
   const exit = await sandbox.exec(collector.command, { timeoutMs: timeoutMinutes * 60_000 });
   const results = await collector.collect();
   return { ...resultOf(name, run, exit), evidence: results.tests ? "tests" : "exit-code", ...results, screenshots: [] };
-}
-
-export async function runChecks(sandbox: Sandbox, checks: Check[]): Promise<CheckResult[]> {
-  const results: CheckResult[] = [];
-  for (const check of checks) results.push(withoutDetail(await runCheck(sandbox, check)));
-  return results;
 }
 
 /** The part of a run that is small enough for a receipt. */

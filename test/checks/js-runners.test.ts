@@ -65,6 +65,10 @@ describe("Mocha", () => {
 });
 
 describe("Jest", () => {
+  test("gives an empty list when it finds no tests", async () => {
+    expectTests(await bench.check({ "package.json": "{}" }, `${BIN}/jest`), {});
+  });
+
   test("is read behind an npm script that replaces NODE_OPTIONS, beside the config's reporter", async () => {
     const manifest = {
       scripts: { test: "NODE_OPTIONS=--no-warnings jest -i" },

@@ -49,6 +49,7 @@ describe("TAP", () => {
     ["    not ok 1 - in\n    1..1\nok 1 - out # time=3ms\n1..1", ["failed out > in", "passed out"]],
     ["1..1\nok\n1..1\nok", ["passed (unnamed)", "passed (unnamed) #2"]],
     ["1..0 # SKIP", []],
+    ["# adds\nok 1 is equal\n\n1..1\n# tests 1\n# pass  1\n", ["passed adds > is equal"]],
   ])("reads %j", (tap, expected) => {
     expect(statuses(tap)).toEqual(expected);
     expect(read(tap)).toMatchObject({ reportProblems: [], endedEarly: false });

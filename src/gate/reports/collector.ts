@@ -11,7 +11,7 @@ import { parseJunit } from "./junit.ts";
 import { parseRecords } from "./records.ts";
 import { inRepository, merge, type Report, type Results } from "./report.ts";
 
-export const MAX_REPORT_BYTES = 64 * MB;
+const MAX_REPORT_BYTES = 64 * MB;
 const MAX_REPORT_FILES = 50_000;
 const COLLECT_TIMEOUT_MS = 120_000;
 const PROBES = new URL("../../../dist/probes/", import.meta.url);

@@ -16,6 +16,9 @@ export function parseTap(text: string, source: string): Report {
   let yamlIndent: number | undefined;
   let followsPoint = false;
   let hasBailed = false;
+  // tape names each test in a comment, and makes a point of each assertion.
+  const isTape = /^# tests \d+\r?\n# pass {2}\d+\r?$/m.test(text);
+  let title = "";
 
   for (const [whole] of text.matchAll(/[^\r\n]+/g)) {
     const indented = whole.slice(0, MAX_LINE_CHARS).trimEnd();
@@ -32,6 +35,7 @@ export function parseTap(text: string, source: string): Report {
     followsPoint = point !== null;
     if (point) {
       const test = testOf(point);
+      test.name = title + test.name;
       const children = levels.splice(depth + 1).flat();
       for (const child of children) child.name = `${test.name} > ${child.name}`.slice(0, MAX_LINE_CHARS);
       levels[depth] ??= [];
@@ -39,6 +43,7 @@ export function parseTap(text: string, source: string): Report {
       if (depth === 0) points++;
       if (++total > MAX_TESTS) return { runner: "tap", tests: levels.flat(), problems };
     } else if (/^bail out!/i.test(line)) hasBailed = true;
+    else if (isTape && indented.startsWith("# ")) title = `${line.slice(2)} > `;
     else if (indent === 0) {
       const count = /^1\.\.(\d+) *(#|$)/.exec(line)?.[1];
       if (count) planned = (planned ?? 0) + Number(count);

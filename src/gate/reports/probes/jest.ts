@@ -16,6 +16,7 @@ interface Jest {
 const RUNS_NO_TESTS = ["listTests", "showConfig", "clearCache"];
 const recorded = new WeakSet<FileResult>();
 let record: Recorder | undefined;
+let isEmpty = false;
 
 /** Wraps Jest's entry point, which react-scripts, Nx and the like call too. Its flags would displace the project's. */
 export function watchJest(): void {
@@ -39,9 +40,13 @@ async function run(jest: Jest, ...[argv, ...rest]: Parameters<Jest["runCLI"]>): 
   const only = files && { _: [...new Set(files)], runTestsByPath: true, passWithNoTests: true, coverage: false };
   withdraw();
   record = begin("jest");
+  isEmpty = true;
+  // Jest exits on the spot when it finds no tests.
+  process.once("exit", (code) => code !== 0 && isEmpty && record?.({ end: true }));
   const outcome = await jest.runCLI({ ...argv, ...only }, ...rest);
   for (const file of outcome.results?.testResults ?? []) recordFile(file);
   record({ end: true });
+  isEmpty = false;
   rejoin();
   return outcome;
 }
@@ -49,6 +54,7 @@ async function run(jest: Jest, ...[argv, ...rest]: Parameters<Jest["runCLI"]>): 
 const recordFile = quietly((result: FileResult) => {
   if (recorded.has(result)) return;
   recorded.add(result);
+  isEmpty = false;
   const { testFilePath: file, displayName, testExecError, testResults } = result;
   const project = typeof displayName === "object" ? displayName.name : displayName;
   for (const { ancestorTitles, title, status } of testResults) {
