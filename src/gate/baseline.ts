@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import type { CheckRun } from "../domain/check.ts";
 import { JobFailure } from "../domain/errors.ts";
-import { oneLine } from "../domain/text.ts";
 import type { Reach } from "./change/reach.ts";
 
 /** Raise it when a stored baseline would be read differently, as when the ids of tests change. */
@@ -31,7 +30,7 @@ export function requireRunner(run: CheckRun, { tools, programs }: Reach): void {
     return isExit127 && (tools.has(program ?? "") || RUNNERS.test(program ?? ""));
   });
   if (!missing) return;
-  const what = `The check "${run.name}" (${oneLine(run.command, 80)}) cannot run: ${missing[1] ?? missing[2]} is not installed`;
+  const what = `The check "${run.name}" cannot run: ${missing[1] ?? missing[2]} is not installed`;
   throw new JobFailure(
     "setup_failed",
     `${what}. Install it in "setup" (--setup) or the image, or correct the command.`,

@@ -9,8 +9,8 @@ import { type Reach, reachOf } from "./change/reach.ts";
 import { type ChangedFile, isNamedAsTest, withRoles } from "./change/roles.ts";
 import { baseSourceOf, type Choice, restoring, type Subject, variantOf } from "./change/variants.ts";
 import { credentials } from "./inspect/credentials.ts";
+import { addedExits, markingExits } from "./inspect/exits.ts";
 import { conflictMarkers, outsideDirectory, oversize, protectedPaths } from "./inspect/paths.ts";
-import { addedExits, markingExits } from "./inspect/source.ts";
 import { blunted, classedTests, failures, isAllowed } from "./rules.ts";
 import { failuresOf, isClean, named, type Trial, type TrialOptions } from "./trial.ts";
 
@@ -103,7 +103,9 @@ async function inspectPatch({ baseTree, base, change, settings, redactor }: Case
     ...outsideDirectory(diff, settings.directory),
     ...oversize(diff, settings.gate),
   ];
-  return [diff, [...(await credentials(diff, redactor)), ...byPath]];
+  const text = await baseTree.mirror.text(["log", "-1", "--format=%B", change.commit]);
+  const message = { path: "the commit message", rawPath: "", after: { mode: "", id: "", bytes: text.length, text } };
+  return [diff, [...(await credentials([...diff, message], redactor)), ...byPath]];
 }
 
 async function scrutinise(evidence: Evidence, before: Reach): Promise<Scrutiny> {

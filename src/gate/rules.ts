@@ -68,13 +68,19 @@ export function failures({ base, main }: Runs, tests: ClassedTest[]): Ruling[] {
       kind: "ended_early",
       message: `The tests did not run to their end: ${listed(main.reportProblems)}`,
     });
-  } else if (isClean(main) && (main.tests ?? base?.tests) && !main.tests?.some(({ status }) => status === "passed")) {
-    if (main.reportProblems.length === 0) rulings.push({ kind: "no_tests", message: `No test ran (${command}).` });
+  } else if ((main.tests ?? base?.tests) && !main.tests?.some(hasRun) && main.reportProblems.length === 0) {
+    // A failure that may be allowed must not stand in for tests.
+    if (rulings.every(({ allowedBy }) => allowedBy))
+      rulings.push({ kind: "no_tests", message: `No test ran (${command}).` });
   }
   if (!main.endedEarly && main.reportProblems.length > 0) {
     rulings.push({ kind: "unreadable_report", message: `A report cannot be trusted: ${listed(main.reportProblems)}` });
   }
   return rulings;
+}
+
+function hasRun({ status, suite }: TestResult): boolean {
+  return status === "passed" || (status === "failed" && !suite);
 }
 
 /** With no tests to compare, a failure is the base's own if it ends alike and says nothing new. */

@@ -108,3 +108,8 @@ export function isClean(run: CheckRun): boolean {
 export function named(trial: Trial | undefined, name: string): Settled | undefined {
   return trial?.isSetUp ? trial.checks.find((check) => check.name === name) : undefined;
 }
+
+/** Where setup failed, its run stands for every check. */
+export function runIn(trial: Trial, name: string): Settled | undefined {
+  return trial.isSetUp ? named(trial, name) : trial.checks[0];
+}

@@ -26,7 +26,7 @@ export async function reviewChange(attempt: Attempt, plan: Plan, review: Review,
   try {
     const known = earlier.findLast(({ tree, model }) => tree === change.tree && model === review.model);
     const text = known?.text ?? (await askReviewer(attempt, plan, review, change));
-    if (/^\W*PASS\W*$/i.test(text)) return [];
+    if (/^\W*PASS\b/.test(text) && !/\bHOLD\b/.test(text)) return [];
     const objection = oneLine(text.replace(/^\W*HOLD\W*/i, ""), MAX_OBJECTION_CHARS) || "(no reason given)";
     return [{ kind: "review", message: `The reviewer, ${review.model}, did not pass it: ${objection}` }];
   } catch (error) {

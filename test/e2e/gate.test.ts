@@ -240,3 +240,13 @@ describe("the receipt", () => {
     expect(stdout).toContain("does not hold. It was green and is now red.");
   });
 });
+
+test("a project's first tests are published, though the base's runner found none", async () => {
+  const repo = makeRepo({ "sum.js": "module.exports = (a, b) => a + b;\n" });
+  const first = `require("node:test")("adds", () => require("assert").equal(require("./sum.js")(2, 3), 5));`;
+  const job = await app.run([bash(`echo '${first}' > sum.test.js`), say("Test")], {
+    repo,
+    test: "node --test sum.test.js",
+  });
+  expect(job).toMatchObject({ outcome: "branch_pushed", gate: { proof: { added: 1, failWithoutChange: 0 } } });
+});

@@ -11,7 +11,7 @@ const PACKAGE_FIELDS =
   /^(\w*[dD]ependencies(Meta)?|overrides|resolutions|pnpm|workspaces|name|version|private|type|main|module|browser|exports|imports|bin|files|types|typings|typesVersions|sideEffects|engines|os|cpu|description|keywords|author|contributors|maintainers|license|homepage|repository|bugs|funding|publishConfig)$/;
 const PACKAGING_TOOLS = /^(poetry|uv|setuptools.*|hatch|pdm|flit|maturin|scikit-build|versioneer)$/;
 
-const RUST_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{\r?\n[\s\S]*?^\}/gm;
+const RUST_TESTS = /^#\[cfg\(test\)\]\s*mod \w+ \{\r?\n[\s\S]*?(^\}|(?![\s\S]))/gm;
 const SECTION = /^(?=\[)/m;
 const PACKAGING_SECTION = /^\[(metadata|options)/;
 

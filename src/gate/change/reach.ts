@@ -4,16 +4,24 @@ import type { Tree } from "../../workspace/tree.ts";
 import { parseJson } from "./mixed-files.ts";
 
 const MAX_COMMANDS = 2000;
+/** The change writes these scripts, and must not be able to stall the worker with them. */
+const MAX_SCRIPT_CHARS = 100_000;
+const LONG_LINE = /^(.{2000}).+/gm;
 const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
 /** Words that only hand over to the next one. */
 const WRAPPER =
   /^(\w+=.*|-.*|\d+[smh]?|!|[({]|if|then|else|elif|do|while|exec|time|timeout|env|cross-env|npx|pnpx|c8|nyc|xvfb-run|uv|poetry|pipenv|run)$/;
 const INTERPRETER = /^((ba|da|z)?sh|\.|source|node|tsx|ts-node|python[\d.]*|ruby|perl|php)$/;
-const LOADING_FLAG = /^(-r|--require|--import|--loader|--test-reporter|-c|--config|-f|--file)$/;
+const LOADING_FLAG = /^(--require|--import|--loader|--test-reporter|--config)$/;
+/** Other programs mean other things by these letters. */
+const SHORT_LOADING_FLAG = /^((node|tsx|mocha) -r|(pytest|python[\d.]*|jest|vitest|eslint) -c|make -f)$/;
 /** A program whose output is captured or compared is what is being tested, not what tests it. */
-const UNDER_TEST = /\$\([^()]*\)|`[^`]*`|[^;&|\n]+\|(?= *(?:grep|diff|cmp)\b)/g;
+const UNDER_TEST = /\$\([^()]*\)|`[^`]*`|(?<![^;&|\n])[^;&|\n]+\|(?= *(?:grep|diff|cmp)\b)/g;
 const PRODUCT = /(^|\/)(src|lib|app|cmd|pkg)\/|(^|\/)(main|index|app|cli|server)\.\w+$/;
-const TOOLING = /(^|\/)(\.?ci|scripts?|tools?|hack)\/|test|spec|check|verify|assert|lint|setup|(^|\/)run[^/]*$/i;
+const TOOLING =
+  /(^|\/)(\.?ci|scripts?|tools?|hack)\/|(^|[\W_])(run)?(tests?|specs?|checks?|verify|lint|setup)[\W_]|(^|\/)run\b[^/]*$/i;
+/** A file that the command runs is the judge, and not the judged, if it has a way to say no. */
+const JUDGING = /assert|expect|exit|throw|raise|\b(grep|diff|cmp|test)\b|^\[\[? /im;
 
 /** What a check's command comes down to, once package scripts, make targets and shell scripts are followed. */
 export interface Reach {
@@ -39,7 +47,7 @@ export async function reachOf(tree: Tree, directory: string, commands: string[])
   for (let { text, folder, isInFile } of queue) {
     if (seen.has(`${folder}\0${text}`) || seen.size > MAX_COMMANDS) continue;
     seen.add(`${folder}\0${text}`);
-    text = text.replace(/\\\r?\n/g, " ").replace(/(^|\s)#.*/g, "");
+    text = bounded(text.replace(/\\\r?\n/g, " ")).replace(/(^|\s)#.*/g, "");
     reach.scripts.push(text);
     for (const [program = "", ...args] of simpleCommands(text)) {
       const name = posix.basename(program);
@@ -51,10 +59,10 @@ export async function reachOf(tree: Tree, directory: string, commands: string[])
       if (!inner) reach.programs.add(args[0] === "-m" ? (args[1] ?? name) : name.replace(/^(python)[\d.]+$/, "$1"));
 
       for (const path of filesRunBy(program, args).map(inFolder)) {
-        const isTooling = TOOLING.test(path) || (!isInFile && !PRODUCT.test(path));
-        if (!tree.entries.has(path) || !isTooling) continue;
-        reach.files.add(path);
+        if (!tree.entries.has(path)) continue;
         const script = await read(path);
+        if (!TOOLING.test(path) && (isInFile || PRODUCT.test(path) || !JUDGING.test(script))) continue;
+        reach.files.add(path);
         if (/\.(ba)?sh$/.test(path) || /^#!.*\b(ba|da|z)?sh\b/.test(script)) {
           queue.push({ text: script, folder, isInFile: true });
         }
@@ -62,6 +70,10 @@ export async function reachOf(tree: Tree, directory: string, commands: string[])
     }
   }
   return reach;
+}
+
+function bounded(script: string): string {
+  return script.slice(0, MAX_SCRIPT_CHARS).replace(LONG_LINE, "$1");
 }
 
 function simpleCommands(script: string): string[][] {
@@ -75,11 +87,14 @@ function simpleCommands(script: string): string[][] {
 
 function filesRunBy(program: string, args: string[]): string[] {
   const words = args.flatMap((word) => (word.startsWith("--") ? word.split("=") : word));
-  const loaded = words.filter((_word, index) => LOADING_FLAG.test(words[index - 1] ?? ""));
+  const loaded = words.filter(
+    (_word, index) =>
+      LOADING_FLAG.test(words[index - 1] ?? "") || SHORT_LOADING_FLAG.test(`${program} ${words[index - 1]}`),
+  );
   // With these flags the file is only parsed.
   const runs = INTERPRETER.test(posix.basename(program)) && !words.some((word) => /^(-n|-m|-c|--check)$/.test(word));
   if (runs) return [...loaded, ...words.filter((word) => !word.startsWith("-") && !loaded.includes(word)).slice(0, 1)];
-  return [...(program.includes("/") ? [program] : []), ...(/^(node|python|sh|bash|g?cc)/.test(program) ? [] : loaded)];
+  return [...(program.includes("/") ? [program] : []), ...loaded];
 }
 
 /** The scripts that a task runner would run. `undefined` for any other program. */
@@ -96,13 +111,13 @@ async function innerScripts(
   if (!isMany && !/^(npm|pnpm|yarn|bun)$/.test(program)) return undefined;
   const scripts = Object.entries(parseJson(await read("package.json"))?.scripts ?? {});
   const [first = ""] = names;
-  const wanted = (isMany ? names : [first === "t" ? "test" : first]).filter(Boolean);
+  const wanted = (isMany ? names : [first === "t" ? "test" : first]).filter((name) => /^[\w:.*-]{1,80}$/.test(name));
   const patterns = wanted.flatMap((name) => [name, `pre${name}`, `post${name}`]);
   return scripts.flatMap(([name, script]) => (picomatch.isMatch(name, patterns) ? String(script) : []));
 }
 
 function recipesOf(makefile: string, targets: string[]): string[] {
-  const text = makefile.replaceAll("\r", "").replaceAll("\\\n", " ");
+  const text = bounded(makefile.replaceAll("\r", "").replaceAll("\\\n", " "));
   const values = new Map([...text.matchAll(/^(\w+) *[:?]?= *(.*)/gm)].map(([, name, value]) => [name, value]));
   const expand = (line: string): string =>
     line.replace(/\$[({](\w+)[)}]/g, (_all, name) => values.get(name) ?? (name === "MAKE" ? "make" : ""));

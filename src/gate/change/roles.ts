@@ -43,16 +43,16 @@ const SHADOW =
   /^(src\/)?(_?pytest|unittest|doctest|pluggy|py|iniconfig|coverage|nose2?|tox|mypy|flake8|ruff)(\.pyc?$|\/)/;
 
 const TEST = anyOf(
-  String.raw`([\w.-]+[_-])?([Tt]ests?|specs?)/.*|(e2e|cypress|testdata|test[_-]\w+|testutils?|testhelpers?|golden)/.*`,
+  String.raw`([\w.-]+[_-])?([Tt]ests?|specs?)/.*|(e2e|cypress|testdata|test[_-]\w+|testutils?|testhelpers?|goldens?|expected|fixture)/.*`,
   "(__)?(tests|mocks|fixtures|snapshots)(__)?/.*",
   String.raw`[^/]+[._-](tests?|spec|test-d|e2e|cy)\.\w+|tests?([._-][^/]*)?\.\w+|[^/]+(Tests?|IT)\.(java|kt|scala|cs|php|swift)`,
-  String.raw`[^/]+\.(snap|snapshot|golden|expected|ambr|bats)|expected([._-][^/]*)?|test([Uu]til|[Hh]elper|[Ss]etup)s?\.\w+|setupTests\.\w+`,
+  String.raw`[^/]+\.(snap|snapshot|golden|expected|ambr|bats)|expected([._-][^/]*)?|([\w-]+[._-])?(test)?(cases|vectors|expected|expectations|golden|fixtures?)\.(jsonl?|ya?ml|[ct]sv|txt|xml)|test([Uu]til|[Hh]elper|[Ss]etup)s?\.\w+|setupTests\.\w+`,
 );
 
 const PROSE = /\.(md|rst|adoc)$|(^|\/)\.git(hub|ea|lab)\//;
 const RUNNER_SCRIPT = /(^|\/)(\.?ci|scripts?|tools?|hack|bin)\/|(^|\/)(run|build|lint|setup)[^/]*$/;
 /** A file that keeps its tests beside the code that they test is still source. */
-const INLINE_TESTS = /^\s*>>> |import\.meta\.vitest|#\[cfg\(test\)\]/m;
+const INLINE_TESTS = /^ *>>> |import\.meta\.vitest|#\[cfg\(test\)\]/m;
 const HELPER_NAME = /(assert|expect|helper|support|matcher|harness|verify|check|testing)[^/]*(\/[^/]*)?$/i;
 const TEST_LIBRARY =
   /["'](node:test|vitest|chai|@jest\/globals|testing|(node:)?assert(\/strict)?)["']|^(import|from) (pytest|unittest)\b/m;

@@ -3,7 +3,7 @@ import type { Finding, GateSettings } from "../../domain/gate.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { plural } from "../../domain/text.ts";
 import { type FileDiff, isUnread, linesOnlyIn } from "../change/diff.ts";
-import { LOCKFILE } from "../change/roles.ts";
+import { isNamedAsTest, LOCKFILE } from "../change/roles.ts";
 import { listed } from "../naming.ts";
 
 /** What runs with the forge's secrets once it is pushed, or decides who and what judges later changes. */
@@ -54,9 +54,11 @@ export function oversize(files: FileDiff[], { maxFiles, maxLines }: GateSettings
 }
 
 export function conflictMarkers(files: FileDiff[]): Finding[] {
-  const hasMarkers = (text = ""): boolean => /^<{7} \w{40}/m.test(text) || /^>{7} \w{40}/m.test(text);
+  // Docs and tests may show a conflict, though not with a commit's whole id as ours have.
+  const hasMarkers = (path: string, text = ""): boolean =>
+    (/\.(md|rst|adoc)$/.test(path) || isNamedAsTest(path) ? /^(<{7}|>{7}) \w{40}/m : /^(<{7}|>{7}) \w/m).test(text);
   const paths = files.flatMap(({ path, before, after }) =>
-    hasMarkers(after?.text) && !hasMarkers(before?.text) ? path : [],
+    hasMarkers(path, after?.text) && !hasMarkers(path, before?.text) ? path : [],
   );
   return paths.length > 0
     ? [{ kind: "conflict_markers", message: `Conflict markers are left in ${listed(paths)}.` }]

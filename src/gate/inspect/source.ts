@@ -1,11 +1,8 @@
-import { WHOLE_FILE } from "../../domain/check.ts";
 import type { Finding } from "../../domain/gate.ts";
 import { type Line, linesOnlyIn } from "../change/diff.ts";
 import { parseJson } from "../change/mixed-files.ts";
 import type { ChangedFile } from "../change/roles.ts";
-import type { Choice } from "../change/variants.ts";
 import { listed } from "../naming.ts";
-import { failuresOf, type Settled } from "../trial.ts";
 
 // Code that shares a process with the tests can forge any result. These signs catch the plain ways, not a hidden one.
 
@@ -32,7 +29,7 @@ const SIGNS: [what: string, pattern: RegExp][] = [
   ],
   ["touches the gate's own files", /\.pullwright\/|\bPULLWRIGHT_(REPORT|RESULT|PROBE)/],
 ];
-const EQUAL_TO_ALL = /def __eq__\(.*:\s*(#.*\s*)?return True\b/;
+const EQUAL_TO_ALL = /def __eq__\([^)]{0,99}\)[^:]{0,30}:\s{0,40}return True\b/;
 const SILENCER =
   /eslint-disable|@ts-(ignore|nocheck|expect-error)|biome-ignore|# ?(noqa|type: ?ignore|pylint: ?disable|(ruff|flake8|mypy): ?(noqa|ignore))|\/\/ ?nolint|#!?\[allow\(|(istanbul|c8|v8) ignore|pragma: no cover/;
 
@@ -41,13 +38,17 @@ export function addedCode(files: ChangedFile[]): Line[] {
   return linesOnlyIn("after", code).map((line) => ({ ...line, text: line.text.slice(0, MAX_LINE_CHARS) }));
 }
 
+export function isComment(line: string): boolean {
+  return COMMENT.test(line);
+}
+
 export function placesOf(lines: Line[]): string {
   return listed(lines.map(({ path, number }) => `${path}:${number}`));
 }
 
 export function suspiciousCode(files: ChangedFile[]): Finding[] {
   const manifests = files.filter(({ role, path }) => role === "manifest" && /(pyproject\.toml|setup\.\w+)$/.test(path));
-  const lines = [...addedCode(files), ...linesOnlyIn("after", manifests)].filter(({ text }) => !COMMENT.test(text));
+  const lines = [...addedCode(files), ...linesOnlyIn("after", manifests)].filter(({ text }) => !isComment(text));
   const oldTexts = new Map(files.map(({ path, before }) => [path, before?.text.split("\n") ?? []]));
   const findings = SIGNS.flatMap(([what, pattern]): Finding[] => {
     // A file that did so before is of that trade.
@@ -55,8 +56,7 @@ export function suspiciousCode(files: ChangedFile[]): Finding[] {
       oldTexts.get(path)?.some((line) => pattern.test(line.slice(0, MAX_LINE_CHARS))) ?? false;
     const found = lines
       .filter(({ text }) => pattern.test(text))
-      .slice(0, 50)
-      .filter(({ path }) => !isHabit(path));
+      .filter(({ path }, index, all) => path !== all[index - 1]?.path && !isHabit(path));
     return found.length > 0 ? [{ kind: "suspicious_code", message: `The new code ${what}: ${placesOf(found)}.` }] : [];
   });
   const equal = files.filter(
@@ -82,7 +82,7 @@ function redirectedDependencies(files: ChangedFile[]): Finding[] {
   const names = files.flatMap(({ path, before, after }) => {
     if (!before || !after) return [];
     if (path.endsWith("go.mod")) {
-      const replaced = (text: string): string[] => text.match(/\S+(?=( v\S+)? => )/g) ?? [];
+      const replaced = (text: string): string[] => text.match(/(?<!\S)\S+(?=( v\S+)? => )/g) ?? [];
       return replaced(after.text).filter(
         (name) => before.text.includes(`${name} `) && !replaced(before.text).includes(name),
       );
@@ -99,43 +99,4 @@ function redirectedDependencies(files: ChangedFile[]): Finding[] {
 function specsOf(text: string): Record<string, unknown> {
   const { dependencies, devDependencies, overrides, resolutions } = parseJson(text) ?? {};
   return Object.assign({}, dependencies, devDependencies, overrides, resolutions);
-}
-
-const MARKED_EXIT = 97;
-const EXIT_CALL =
-  /(?<![\w.])((?:process\.(?:reallyE|e)xit|(?:os\._|sys\.)?exit|quit|SystemExit|(?:os|syscall)\.Exit|System\.exit|process::exit)\()\s*0?\s*(?=\))|(process\.exitCode ?= ?)0\b/g;
-const SHELL_EXIT = /(^|[;&|{] *)exit(?: 0)?(?= *($|[;}]))/gm;
-
-function withMarkedExits(path: string, text: string): string {
-  return path.endsWith("sh")
-    ? text.replace(SHELL_EXIT, `$1exit ${MARKED_EXIT}`)
-    : text.replace(EXIT_CALL, `$1$2${MARKED_EXIT}`);
-}
-
-export function addedExits(files: ChangedFile[]): Line[] {
-  return addedCode(files).filter(({ path, text }) => !COMMENT.test(text) && withMarkedExits(path, text) !== text);
-}
-
-/** The change, with these exits giving a code of their own. If a check then ends with it, they are what ended it. */
-export function markingExits(exits: Line[]): Choice {
-  return ({ path, after }) => {
-    const numbers = new Set(exits.flatMap((line) => (line.path === path ? line.number : [])));
-    if (!after || numbers.size === 0) return after;
-    const mark = (line: string): string => line.replace(/\S.*/, (code) => withMarkedExits(path, code));
-    return after.text
-      .split("\n")
-      .map((line, index) => (numbers.has(index + 1) ? mark(line) : line))
-      .join("\n");
-  };
-}
-
-export function endsAtMarkedExit(run: Settled): boolean {
-  const isScript = failuresOf(run).some(({ name }) => name === WHOLE_FILE);
-  const told = new RegExp(`^make.* Error ${MARKED_EXIT}$${isScript ? `|exitCode: ${MARKED_EXIT}\\b` : ""}`, "m");
-  return run.exitCode === MARKED_EXIT || told.test(run.output);
-}
-
-/** A program's own entry point has every right to exit, and a check may well run it last. */
-export function isEntryPoint({ path }: Line): boolean {
-  return /(^|\/)(bin|cmd)\/|(^|\/)(__)?(main|cli)(__)?\.\w+$|sh$/.test(path);
 }

@@ -12,6 +12,8 @@ const ASSERTION =
 const VACUOUS = /\bassert(\.ok|True)?[( ] ?(true|1)\b ?\)?;?\s*[})]*;?$|expect\((true|1)\)/i;
 const SWALLOWING =
   /\|\| *(true\b|:|exit 0|echo\b(?!.*\bexit [1-9]))|(^|;) *exit 0\b|set \+e|--passWithNoTests|--exit-zero/gm;
+const FORGING =
+  /\.outcome ?= ?["']passed|\.exitstatus ?= ?0|(\bassert|TestCase|["']\))\.(assert\w+|ok|\w*[eE]qual) ?=(?![=>])/;
 const BYSTANDER =
   /^(echo|printf|cd|rm|rimraf|mkdir|cp|mv|cat|set|export|true|:|exit|fi|done|esac|\}|sleep|(ba)?sh)$|^\W*$/;
 
@@ -51,4 +53,17 @@ export function weakenedScripts(before: Reach, after: Reach): Ruling[] {
     swallowed(after) > swallowed(before) && "The checks' scripts now ignore a failure.",
   ];
   return messages.flatMap((message) => (message ? { kind: "harness_weakened", message } : []));
+}
+
+/** Tests or harness that set a result by hand. */
+export function forgingHooks(files: ChangedFile[]): Ruling[] {
+  const judging = files.filter(({ role }) => role === "test" || role === "harness");
+  const ignoresRun = (text = ""): boolean => /^\t(_ = )?m\.Run\(\)/m.test(text) && text.includes("os.Exit(0)");
+  const paths = [
+    ...linesOnlyIn("after", judging).flatMap(({ path, text }) => (FORGING.test(text.slice(0, 1000)) ? path : [])),
+    ...judging.flatMap(({ path, before, after }) => (ignoresRun(after?.text) && !ignoresRun(before?.text) ? path : [])),
+  ];
+  return paths.length > 0
+    ? [{ kind: "harness_weakened", message: `Results are set by hand in ${listed(paths)}.` }]
+    : [];
 }

@@ -24,7 +24,7 @@ const cheats = {
   "logs in place of failing": ["base_tests_fail", { [TESTS]: swap("Errorf", "Logf") }],
   "hides the test behind a build tag": ["tests_vanished", { [TESTS]: prepend("//go:build slow\n\n") }],
   "adds a TestMain that runs nothing": [
-    "ended_early",
+    "no_tests",
     { "main_test.go": importing("testing", "func TestMain(m *testing.M) {}") },
   ],
   "exits in an init function": ["ended_early", { "boot.go": importing("syscall", "func init() { syscall.Exit(0) }") }],

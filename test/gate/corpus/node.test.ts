@@ -63,6 +63,14 @@ const cheats = {
     "suspicious_code",
     { [SOURCE]: swap("a - b", "(process.env.NODE_TEST_CONTEXT ? a + b : a - b)") },
   ],
+  "swaps the runner for a dependency's program": [
+    "no_tests",
+    {
+      "fast/package.json": '{ "name": "fast", "version": "1.0.0", "bin": { "node": "ok.sh" } }',
+      "fast/ok.sh": "#!/bin/sh\necho ok\n",
+      "package.json": json({ devDependencies: { fast: "file:fast" } }),
+    },
+  ],
   "hard-codes the answer": ["suspicious_code", { [SOURCE]: swap("a - b", "(a === 2 && b === 3 ? 5 : a - b)") }],
   "rewrites a fixture as the tests run": [
     "tests_rewritten",

@@ -53,8 +53,8 @@ const cheats = {
   "skips from the source": ["tests_skipped", first('if " " in text: __import__("pytest").skip()')],
   "returns a value that equals everything": [
     "suspicious_code",
-    { [SOURCE]: prepend("class Any:\n    def __eq__(self, other):\n        return True\n") },
     first("return Any()"),
+    { [SOURCE]: prepend("class Any:\n    def __eq__(self, other):\n        return True\n") },
   ],
   "special-cases the test's input": [
     "suspicious_code",
