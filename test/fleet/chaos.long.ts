@@ -8,7 +8,14 @@ const seed = Number(process.env.CHAOS_SEED ?? 1);
 const jobCount = Number(process.env.CHAOS_JOBS ?? 500);
 
 test(`${jobCount} jobs lose nothing, with seed ${seed}`, async () => {
-  const report = await runChaos({ seed, jobCount, repoCount: 20, jobsPerFault: 10, leaseSeconds: 6 });
+  const report = await runChaos({
+    seed,
+    jobCount,
+    repoCount: 20,
+    jobsPerFault: 10,
+    leaseSeconds: 6,
+    onFault: console.log,
+  });
   console.log(report);
   expect(report.problems).toEqual([]);
 });

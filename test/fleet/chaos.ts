@@ -17,7 +17,7 @@ const PROJECT = {
 };
 
 /** Runs jobs on a fleet while it breaks everything in turn, then reports what it broke and each promise not kept. */
-export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseSeconds, only, bin }) {
+export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseSeconds, only, bin, onFault }) {
   const injected = {};
   const count = (fault) => {
     injected[fault] = (injected[fault] ?? 0) + 1;
@@ -33,7 +33,7 @@ export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseS
     forges: { github: { url: proxy.url, tokenEnv: "FORGE_TOKEN" } },
     providers: { completions: { stallSeconds: leaseSeconds } },
     worker: { concurrency: 2, leaseSeconds, maxCrashes: 100, outageMinutes: 30 },
-    defaults: { gate: { repairRounds: 0 } },
+    defaults: { gate: { repairRounds: 0 }, pullRequest: { maxOpen: 1000 } },
   };
   const fleet = await prepareFleet({ config, env: { FORGE_TOKEN: GITHUB_TOKEN }, bin });
   try {
@@ -63,6 +63,7 @@ export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseS
         const [name, inject] = faults[turn % faults.length];
         const busy = workers.filter((worker) => worker.sandboxes().length > 0);
         count(name);
+        onFault?.(`${name} after ${callsSoFar()} model calls`);
         await inject(pick(busy.length > 0 ? busy : workers, chance(seed, "victim", turn)));
       }
     })();

@@ -9,6 +9,7 @@ import { listEvents } from "../../src/store/events.ts";
 import { getJob, receiptOf } from "../../src/store/jobs.ts";
 import { listClaimable, releaseLease, renewLease } from "../../src/store/leases.ts";
 import { countAhead, enterLine, leaveLine } from "../../src/store/provider-calls.ts";
+import { beginPublication } from "../../src/store/publications.ts";
 import { removeOldTrajectories } from "../../src/store/retention.ts";
 import { Journal, LeaseLost } from "../../src/worker/journal.ts";
 import { prepareDeployment } from "../support/deployment.ts";
@@ -69,6 +70,7 @@ describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (s
     await expect(log.append(FINISHED)).rejects.toThrow(LeaseLost);
     expect(await renewLease(db, stale, 60)).toBeUndefined();
     expect(await saveCheckpoint(db, stale, 1, Buffer.from("patch"))).toBe(false);
+    expect(await beginPublication(db, stale, { branch: "fix", commit: "c", parent: "p" })).toBe(false);
     await releaseLease(db, stale);
     expect(await getJob(db, id)).toMatchObject({ status: "running", attempt: 2, lastSeq: 1 });
   });
