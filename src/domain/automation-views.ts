@@ -6,6 +6,7 @@ import { PullRequest } from "./forge.ts";
 import { RetryRequest } from "./job.ts";
 import { Outcome, Status } from "./outcome.ts";
 import { strict } from "./parse.ts";
+import { JobFilter } from "./receipt.ts";
 import { RepoName } from "./repo.ts";
 
 /** As much of a receipt as a table of 500 needs. */
@@ -87,12 +88,5 @@ export const BulkResult = z.object({
 });
 export type BulkResult = z.infer<typeof BulkResult>;
 
-export const HistoryFilter = z.object({
-  repo: RepoName.optional(),
-  limit: z.coerce.number().int().min(1).max(500).default(50),
-  cursor: z
-    .string()
-    .regex(/^\d{1,18}$/, "must be the nextCursor of an earlier page")
-    .optional(),
-});
+export const HistoryFilter = JobFilter.pick({ repo: true, limit: true, cursor: true });
 export type HistoryFilter = z.infer<typeof HistoryFilter>;

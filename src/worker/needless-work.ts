@@ -6,6 +6,7 @@ import { publisherOf } from "../store/automation-jobs.ts";
 import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
+import { upToDatePullRequest } from "./up-to-date.ts";
 
 /** Ends a job before its first sandbox, if that would be started for nothing. */
 export async function needlessWork(attempt: Attempt, plan: Plan): Promise<Ending | undefined> {
@@ -26,15 +27,16 @@ export async function needlessWork(attempt: Attempt, plan: Plan): Promise<Ending
 }
 
 /** The open pull request, or with no forge the branch, that already holds this work on this base. */
-async function standingProposal(
-  { services, job }: Attempt,
-  { repo, mirror, branch, base }: Plan,
-): Promise<string | undefined> {
+async function standingProposal(attempt: Attempt, plan: Plan): Promise<string | undefined> {
+  const { services, job } = attempt;
+  const { repo, mirror, branch, base } = plan;
+  if (repo.forge) return (await upToDatePullRequest(attempt, plan))?.url;
   const head = await mirror.remoteHead(branch);
-  const earlier = head && (await publisherOf(services.db, job.repoKey, branch, head));
-  if (!earlier || earlier.progress.base?.commit !== base.commit) return undefined;
-  if (!isDeepStrictEqual([earlier.request.task, earlier.request.steps], [job.request.task, job.request.steps]))
-    return undefined;
-  if (!repo.forge) return branch;
-  return (await (await services.forges.get(repo.forge.name)).findOpenPullRequest(repo.forge.path, branch))?.url;
+  const earlier = head ? await publisherOf(services.db, job.repoKey, branch, head) : undefined;
+  if (earlier?.progress.base?.commit !== base.commit) return undefined;
+  const isSameWork = isDeepStrictEqual(
+    [earlier.request.task, earlier.request.steps],
+    [job.request.task, job.request.steps],
+  );
+  return isSameWork ? branch : undefined;
 }

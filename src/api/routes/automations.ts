@@ -20,6 +20,7 @@ import { locateRepo } from "../../domain/repo.ts";
 import { previewOf } from "../../domain/rule-words.ts";
 import { Schedule } from "../../domain/schedule.ts";
 import { ForgeError } from "../../forge/forge.ts";
+import { issueBrief } from "../../inbox/issue.ts";
 import {
   approveAll,
   deleteAutomation,
@@ -184,9 +185,7 @@ function actingRoutes(api: Api, { queue, forges }: ApiServices): void {
     async (request, reply) => {
       const run = { ...request.body, key: request.headers["idempotency-key"] };
       const items = await withErrand(request, (errand) =>
-        runNow(errand, run, (repo, issue) =>
-          Promise.reject(new InputError(`Could not read issue ${issue} of ${repo.url}.`)),
-        ),
+        runNow(errand, run, (repo, issue) => issueBrief(forges, repo, issue)),
       );
       return reply.code(202).send({ items, refused: [] });
     },
