@@ -70,6 +70,7 @@ const HOLDING_KINDS = [
   "harness_weakened",
   "flaky",
   "unreadable_report",
+  "incomplete_run",
   "suspicious_code",
   "protected_path",
   "oversized",

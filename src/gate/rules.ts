@@ -29,7 +29,8 @@ export function isAllowed({ allowedBy }: Ruling, settings: GateSettings): boolea
 export function classedTests({ base, main, judged, proof }: Runs, files: FileDiff[]): ClassedTest[] {
   const known = new Set(base?.tests?.map(({ id }) => id));
   // Where the base did not load, its tests show only now.
-  const wasCutShort = base && !isClean(base) && (!base.tests?.length || failuresOf(base).some((test) => test.suite));
+  const wasCutShort =
+    base && !isClean(base) && (!base.tests?.length || base.endedEarly || failuresOf(base).some((test) => test.suite));
   const revealed = (wasCutShort ? (judged?.tests ?? []) : [])
     .filter(({ id, status }) => !known.has(id) && status === "passed")
     .map((test): TestResult => ({ ...test, status: "failed" }));
@@ -72,6 +73,12 @@ export function failures({ base, main }: Runs, tests: ClassedTest[]): Ruling[] {
     // A failure that may be allowed must not stand in for tests.
     if (rulings.every(({ allowedBy }) => allowedBy))
       rulings.push({ kind: "no_tests", message: `No test ran (${command}).` });
+  }
+  if (main.endedEarly && !main.passed && rulings.every(({ allowedBy }) => allowedBy)) {
+    rulings.push({
+      kind: "incomplete_run",
+      message: "The runner stops at an old failure, so the tests behind it never ran.",
+    });
   }
   if (!main.endedEarly && main.reportProblems.length > 0) {
     rulings.push({ kind: "unreadable_report", message: `A report cannot be trusted: ${listed(main.reportProblems)}` });

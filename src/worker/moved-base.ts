@@ -2,6 +2,7 @@ import { commitMessage } from "../forge/commit-message.ts";
 import { listed } from "../gate/naming.ts";
 import { saveCommit } from "../store/commits.ts";
 import { commitPatch } from "../workspace/commit.ts";
+import { mergeOnto } from "../workspace/merge.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
 
@@ -16,11 +17,8 @@ export async function moveOntoBase({ services, job, log }: Attempt, { mirror, ba
   if (!change || job.publishing || job.trigger.kind === "follow-up") return false;
   const base = await mirror.fetchBase(old.branch);
   if (base.commit === old.commit) return false;
-  const input = `${base.commit} ${change.commit}\n`;
-  const merged = await mirror.git(["merge-tree", "--stdin", "--name-only", "--no-messages"], { input });
-  const [, tree = "", ...conflicts] = String(merged).split("\0").filter(Boolean);
+  const { patch, conflicts } = await mergeOnto(mirror, change.commit, base.commit);
   if (conflicts.length === 0) return false;
-  const patch = await mirror.git(["diff-tree", "-r", "-p", "--binary", base.commit, tree]);
 
   const details = { author: services.config.author, message: commitMessage(change.title, "", job.id) };
   const made = patch.length > 0 ? await commitPatch(mirror, base.commit, patch, details) : undefined;

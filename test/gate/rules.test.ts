@@ -107,7 +107,9 @@ describe("classing tests", () => {
   });
 
   const broken = run([result("x", "failed", { suite: true })], { passed: false });
+  const bailed = run([result("x", "failed")], { passed: false, endedEarly: true, reportProblems: ["Stopped."] });
   test.each([
+    ["a runner that stops at an old failure", bailed, bailed, ["preexisting_failure", "incomplete_run"]],
     ["a runner that ran nothing", run([]), run([]), ["no_tests"]],
     [
       "a report that cannot be read",

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Config } from "../../../src/domain/config.ts";
 import { JobRequest } from "../../../src/domain/job.ts";
+import { NO_PROGRESS } from "../../../src/domain/progress.ts";
 import { Redactor } from "../../../src/domain/redactor.ts";
 import { locateRepo } from "../../../src/domain/repo.ts";
 import { mergeLayers } from "../../../src/domain/settings.ts";
@@ -36,7 +37,7 @@ export async function openBench(files, job = {}) {
   const base = await mirror.fetchBase("main");
   const request = JobRequest.parse({ repo: folder, task: "Fix it.", ...job });
   const plan = await planOn(site, request, locateRepo(folder, {}), mirror, base);
-  const log = { events: [], append: async () => {} };
+  const log = { events: [], progress: NO_PROGRESS, append: async () => {} };
   const workspace = openWorkspace({ services: site, job: { id: "corpus", attempt: 0 }, log, signal }, plan);
   const baselines = new Map();
   const store = {
