@@ -19,6 +19,7 @@ CREATE TRIGGER pull_request_state BEFORE UPDATE OF progress ON pullwright.jobs F
 
 -- `parent` is set for a commit that was added to a branch, and not for one that replaced it.
 ALTER TABLE pullwright.publications ADD COLUMN parent text;
+CREATE INDEX publications_by_commit ON pullwright.publications (commit);
 
 CREATE TABLE pullwright.pull_requests (
   repo_key text NOT NULL,

@@ -6,7 +6,7 @@ import { locateRepo } from "../domain/repo.ts";
 import { resolveSettings } from "../domain/settings.ts";
 import { clipMiddle, plural } from "../domain/text.ts";
 import type { PullRequestDetails, Remark } from "../forge/forge.ts";
-import { UNTRUSTED_NOTICE } from "../forge/untrusted.ts";
+import { clipFenced, UNTRUSTED_NOTICE } from "../forge/untrusted.ts";
 import { pauseOf } from "../queue/fire.ts";
 import { submit } from "../queue/queue.ts";
 import { findAutomation } from "../store/automations.ts";
@@ -18,10 +18,10 @@ import { type KnownPullRequest, recordState } from "../store/pull-requests.ts";
 import { standingsOf } from "../store/standings.ts";
 import { addNote, showJobIn } from "../store/threads.ts";
 import { nothing, started } from "./fates.ts";
-import { isPersons, remarkText } from "./issue.ts";
+import { isPersons, remarksText } from "./issue.ts";
 import type { Site } from "./services.ts";
 
-const MAX_PART_CHARS = 30_000;
+const MAX_PART_CHARS = 36_000;
 const MAX_SUMMARY_CHARS = 2000;
 
 interface FollowUp extends Pick<FollowUpTrigger, "by" | "cause" | "remarks"> {
@@ -50,7 +50,7 @@ export async function answerRemarks(
   const intro = `Address these review comments on your pull request. If they ask for no change, change nothing and say why. ${UNTRUSTED_NOTICE}`;
   return followUp(site, own, {
     ...{ by: sender.login, cause: "review", remarks: remarks.map(({ id }) => id), what: last.id },
-    ask: async () => [intro, ...remarks.map(remarkText)].join("\n\n"),
+    ask: async () => [intro, ...remarksText(remarks)].join("\n\n"),
   });
 }
 
@@ -149,8 +149,8 @@ function taskOf(ask: string, origin: Job, followUps: Job[]): string {
     .slice(-10)
     .flatMap(({ progress }) => (progress.agent?.summary ? clipMiddle(progress.agent.summary, MAX_SUMMARY_CHARS) : []));
   return [
-    clipMiddle(ask, MAX_PART_CHARS),
-    `Your earlier work is in the checkout (see \`git log -p\`). Its task was:\n\n${clipMiddle(origin.request.task, 2 * MAX_PART_CHARS - 15_000)}`,
+    clipFenced(ask, MAX_PART_CHARS),
+    `Your earlier work is in the checkout (see \`git log -p\`). Its task was:\n\n${clipFenced(origin.request.task, MAX_PART_CHARS)}`,
     ...(accounts.length > 0 ? ["What you reported of it:", ...accounts] : []),
   ].join("\n\n");
 }

@@ -6,8 +6,9 @@ import type { Forges } from "../forge/forges.ts";
 import { mark } from "../forge/pull-request-text.ts";
 import { UNTRUSTED_NOTICE, untrusted, visibleText } from "../forge/untrusted.ts";
 
-const MAX_ISSUE_CHARS = 20_000;
-const MAX_REMARK_CHARS = 4000;
+const MAX_ISSUE_CHARS = 21_000;
+const MAX_REMARKS_CHARS = 20_000;
+const MIN_REMARK_CHARS = 200;
 const MAX_COMMENTS = 10;
 
 /** An issue and its talk, to add to a task. */
@@ -31,14 +32,18 @@ export async function threadBrief(forge: Forge, path: string, issue: Issue, ask?
   return [
     UNTRUSTED_NOTICE,
     untrusted(name, `${issue.title}\n\n${visibleText(issue.body)}`, MAX_ISSUE_CHARS),
-    ...earlier.map(remarkText),
-    ...(ask ? ["A maintainer started this job with this comment:", remarkText(ask)] : []),
+    ...remarksText(earlier),
+    ...(ask ? ["A maintainer asked for this job, in these words:", ...remarksText([ask])] : []),
   ].join("\n\n");
 }
 
-export function remarkText({ author, body, path, line }: Remark): string {
-  const place = path ? ` on ${path}${line ? `:${line}` : ""}` : "";
-  return untrusted(`comment by ${author.login}${place}`, visibleText(body), MAX_REMARK_CHARS);
+/** Many remarks are each cut shorter, so that none is left out. */
+export function remarksText(remarks: Remark[]): string[] {
+  const maxChars = Math.max(MIN_REMARK_CHARS, Math.floor(MAX_REMARKS_CHARS / remarks.length));
+  return remarks.map(({ author, body, path, line }) => {
+    const place = path ? ` on ${path}${line ? `:${line}` : ""}` : "";
+    return untrusted(`comment by ${author.login}${place}`, visibleText(body), maxChars);
+  });
 }
 
 export function isPersons({ author, body }: Pick<Remark, "author" | "body">): boolean {

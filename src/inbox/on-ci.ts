@@ -9,6 +9,7 @@ import { cancel } from "../queue/actions.ts";
 import { automationsFor } from "../queue/automations.ts";
 import type { Handled } from "../store/deliveries.ts";
 import { recentJobsAbout } from "../store/event-jobs.ts";
+import { branchesThatGot } from "../store/publications.ts";
 import { knownPullRequests } from "../store/pull-requests.ts";
 import { nothing, together } from "./fates.ts";
 import { answerFailedCi } from "./follow-ups.ts";
@@ -26,11 +27,17 @@ export async function onCi(
   if (run.isFork) return nothing("The run is of a fork's code, which never runs with our grants.");
   const context = (): Promise<string> => failureBrief(site, run);
   const ownPulls = await knownPullRequests(site.queue.db, site.key, { state: "open", branch: run.branch });
-  for (const own of run.passed ? [] : ownPulls) {
+  const pushedTo = run.passed ? [] : await branchesThatGot(site.queue.db, site.key, run.commit);
+  for (const own of ownPulls.filter(({ branch }) => pushedTo.includes(branch))) {
     if (await isHeadOf(site, own.branch, run)) return answerFailedCi(site, own, run, sender, context);
   }
-  if (run.branch && ownPulls.length > 0)
-    return nothing(run.passed ? "The run passed." : "The run is of an earlier commit of our pull request.");
+  if (run.branch && ownPulls.length > 0) {
+    return nothing(
+      run.passed
+        ? "The run passed."
+        : "The run is of a person's commit on our pull request, or of an earlier one of ours.",
+    );
+  }
 
   const handled: Handled[] = [];
   for (const automation of await automationsFor(site.queue, site.repo)) {

@@ -68,7 +68,7 @@ async function startOnThread(
     const subject = `${pull ? "pull request" : "issue"} ${issue.number}`;
     handled.push(
       await startJob(site, automation, {
-        what: event.kind === "label" ? `label:${event.at}` : `comment:${event.id}`,
+        what: event.kind === "label" ? `label:${event.at || delivery}` : `comment:${event.id}`,
         trigger: {
           by: sender.login,
           event: ask ? "command" : "label",

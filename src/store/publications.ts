@@ -49,3 +49,11 @@ export async function workOn(
   if (!rows.some(({ parent }) => parent === null)) return "theirs";
   return rows.some(({ isReviewed }) => isReviewed) ? "reviewed" : "ours";
 }
+
+export async function branchesThatGot(db: Queryable, repoKey: string, commit: string): Promise<string[]> {
+  const { rows } = await db.query<{ branch: string }>(
+    "SELECT branch FROM pullwright.publications WHERE repo_key = $1 AND commit = $2",
+    [repoKey, commit],
+  );
+  return rows.map(({ branch }) => branch);
+}

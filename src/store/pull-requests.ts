@@ -77,12 +77,15 @@ export async function recordState(
   );
 }
 
-export async function recordVerifiedOn(db: Queryable, { repoKey, number }: Key, baseCommit: string): Promise<void> {
-  await db.query("UPDATE pullwright.pull_requests SET base_commit = $3 WHERE repo_key = $1 AND number = $2", [
-    repoKey,
-    number,
-    baseCommit,
-  ]);
+export async function recordVerifiedOn(
+  db: Queryable,
+  { repoKey, number, fingerprint }: KnownPullRequest,
+  baseCommit: string,
+): Promise<void> {
+  await db.query(
+    "UPDATE pullwright.pull_requests SET fingerprint = $3, base_commit = $4 WHERE repo_key = $1 AND number = $2",
+    [repoKey, number, fingerprint, baseCommit],
+  );
 }
 
 /** A repository's, newest first. */

@@ -26,7 +26,7 @@ export async function followedBranch({ services, job, log }: Attempt, mirror: Mi
   const { trigger, request } = job;
   if (trigger.kind !== "follow-up" || !request.branch) return undefined;
   const replaces = trigger.cause === "conflict";
-  const hasBegun = log.progress.change || lastEvent(log.events, "model.prompt");
+  const hasBegun = lastEvent(log.events, "change.taken") ?? lastEvent(log.events, "model.prompt");
   let start = hasBegun ? lastEvent(log.events, "follow-up.started")?.data : undefined;
   if (start && !replaces) await mirror.fetchCommit(start.head, request.branch);
   if (!start) {
@@ -70,7 +70,7 @@ export async function followUpObjection(
 export async function takeUpEarlierWork({ services, job, log }: Attempt, plan: Plan): Promise<Ending | undefined> {
   const { mirror, base, branch, settings, parent } = plan;
   const head = lastEvent(log.events, "follow-up.started")?.data.head;
-  if (!head || log.progress.change || lastEvent(log.events, "model.prompt")) return undefined;
+  if (!head || lastEvent(log.events, "change.taken") || lastEvent(log.events, "model.prompt")) return undefined;
   const merge = parent ? undefined : await mergeOnto(mirror, head, base.commit);
   if (merge?.conflicts.length === 0)
     return { outcome: "nothing_to_do", reason: `${branch} merges into ${base.branch} without conflict.` };

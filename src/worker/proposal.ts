@@ -4,6 +4,7 @@ import type { Ending } from "../domain/outcome.ts";
 import { ForgeError, type PullRequestDetails, type PullRequestDraft } from "../forge/forge.ts";
 import { pullRequestBody } from "../forge/pull-request-body.ts";
 import { mark, pullRequestText, templateAmong } from "../forge/pull-request-text.ts";
+import { withoutUntrusted } from "../forge/untrusted.ts";
 import { getJob } from "../store/jobs.ts";
 import {
   type KnownPullRequest,
@@ -88,7 +89,7 @@ export class Proposal {
     const pull = await this.#host.forge.getPullRequest(this.#host.path, number);
     if (this.#plan.parent) return pull;
     const known = await this.#known(number);
-    await recordVerifiedOn(db, known, this.#plan.base.commit);
+    await recordVerifiedOn(db, { ...known, fingerprint: this.#fingerprint }, this.#plan.base.commit);
     const draft = await this.#draft((await getJob(db, known.jobId)).request.task);
     return this.#rewrite(pull, { ...draft, title: known.title });
   }
@@ -103,7 +104,12 @@ export class Proposal {
     const { services, job, log } = this.#attempt;
     const { base, branch, baseTree, settings } = this.#plan;
     const { title, commit } = this.#change;
-    const account = pullRequestBody({ ...log.progress, id: job.id, task, receiptUrl: this.#receiptUrl });
+    const account = pullRequestBody({
+      ...log.progress,
+      id: job.id,
+      task: withoutUntrusted(task),
+      receiptUrl: this.#receiptUrl,
+    });
     const template = await baseTree.read(templateAmong(baseTree.entries.keys()) ?? "");
     const closes = "issue" in job.trigger ? job.trigger.issue : undefined;
     const body = services.redactor.text(pullRequestText(account, { template, closes, commit }));

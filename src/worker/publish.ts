@@ -22,8 +22,7 @@ export async function publish(attempt: Attempt, plan: Plan, change: Change): Pro
       retries: 3,
       minTimeout: 300,
       signal: attempt.signal,
-      shouldRetry: ({ error }) =>
-        error instanceof ForgeError && error.isTransient && (error.retryAfterMs ?? 0) <= MAX_WAIT_IN_PLACE_MS,
+      shouldRetry: ({ error }) => passesSoon(error),
     });
   } catch (cause) {
     if (!(cause instanceof GitError || cause instanceof ForgeError || cause instanceof JobFailure)) throw cause;
@@ -61,6 +60,13 @@ async function holds({ mirror, branch }: Plan, head: string | null, commit: stri
   if (!head) return false;
   await mirror.fetchCommit(head, branch);
   return (await mirror.text(["rev-list", "-1", commit, "--not", head])) === "";
+}
+
+function passesSoon(error: Error): boolean {
+  // Somebody moved the branch between our look and our push. The next look tells who.
+  if (error instanceof GitError)
+    return /stale info|cannot lock ref|failed to update ref|reference already exists/.test(error.message);
+  return error instanceof ForgeError && error.isTransient && (error.retryAfterMs ?? 0) <= MAX_WAIT_IN_PLACE_MS;
 }
 
 function fixFor(complaint: string): string {

@@ -32,9 +32,11 @@ export async function liveTheStory(world, forge, secret, repo = "acme/story") {
 async function tell(app, world, repo, work) {
   const forges = new ForgesClient(app.client);
   const script = (...steps) => app.model.script(steps, { id: "story" }).requests;
+  // While Gitea checks a pull request it calls it unmergeable, which can start a job that finds no conflict.
+  const jobs = async () => (await app.client.jobs()).items.filter(({ trigger }) => trigger.cause !== "conflict");
   const job = async (count) => {
-    await expect.poll(async () => (await app.client.jobs()).items.length, { interval: 200 }).toBe(count);
-    return app.settled((await app.client.jobs()).items[0].id);
+    await expect.poll(jobs, { interval: 200 }).toHaveLength(count);
+    return app.settled((await jobs())[0].id);
   };
   const statusIn = (thread) => expect.poll(() => world.commentsOn(repo, thread), { interval: 300 });
 
@@ -82,6 +84,9 @@ async function tell(app, world, repo, work) {
   expect(git(work, "diff", "--name-only", theirs, "HEAD")).toBe("sum.sh");
   await statusIn(pull).toEqual([expect.stringContaining(`Pushed ${second.change.commit}`)]);
 
+  // Their commit now lies under ours, and is still not replaced.
+  expect((await app.run([say("Done")], { repo, branch })).outcome).toBe("human_owns_branch");
+
   // The merge is recorded.
   await world.merge(repo, pull.number);
   await expect
@@ -100,9 +105,9 @@ async function tell(app, world, repo, work) {
     costPerMergedUsd: costUsd,
   });
   expect((await forges.pullRequests()).items).toMatchObject([
-    { state: "merged", jobs: [first.id, second.id], automation: "fix", costUsd },
+    { state: "merged", jobs: expect.arrayContaining([first.id, second.id]), automation: "fix", costUsd },
   ]);
   expect((await app.client.job(first.id)).pullRequest.state).toBe("merged");
-  expect((await app.client.jobs()).items).toHaveLength(2);
+  expect(await jobs()).toHaveLength(3);
   expect((await forges.deliveries({ fate: "failed" })).items).toEqual([]);
 }

@@ -18,8 +18,10 @@ export const GITEA: Dialect = {
       { action: z.string(), issue: IssuePayload, changes: z.object({ added_labels: Labels }).nullish() },
       ({ action, issue, changes }) => {
         if (action !== "opened" && action !== "label_updated") return otherAction(action);
-        // Some versions do not say which label is new. With no time, the labels count once for the issue.
-        return changes ? labelled(issue, changes.added_labels) : labelled({ ...issue, updated_at: "" }, issue.labels);
+        // Some versions do not say which label is new. Then the labels count once for the issue.
+        return changes
+          ? labelled(issue, changes.added_labels)
+          : labelled({ ...issue, updated_at: "once" }, issue.labels);
       },
     ),
     pull_request_comment: readReview,
