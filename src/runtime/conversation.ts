@@ -16,6 +16,16 @@ export interface Conversation {
   messages: Message[];
   /** The last reply's calls that have no result yet. */
   pending: ToolCall[];
+  /** An outside agent's request, which is sent in place of all the above. */
+  relay?: Relay;
+}
+
+export interface Relay {
+  body: Record<string, unknown>;
+  /** Its `anthropic-beta` header. */
+  beta?: string;
+  /** Passes a successful answer on, and gives it back as a stream of events. */
+  tap(answer: Response): Promise<Response>;
 }
 
 /** What the model sees is a function of the log and of nothing else, so a job can go on from any point of it. */
@@ -40,6 +50,16 @@ export function conversationOf(events: readonly JobEvent[]): Conversation | unde
     if (event.type === "tool.result") messages.push({ ...event.data, role: "tool", call: pending.shift() as ToolCall });
   }
   return { ...start.data, messages, pending };
+}
+
+type EventOf<Type> = Extract<JobEvent, { type: Type }>;
+
+export function answeredCalls(
+  events: readonly JobEvent[],
+): { call: EventOf<"tool.call">; result: EventOf<"tool.result"> }[] {
+  const calls = events.filter((event) => event.type === "tool.call");
+  const results = events.filter((event) => event.type === "tool.result");
+  return results.map((result, index) => ({ call: calls[index] as EventOf<"tool.call">, result }));
 }
 
 /** The task, and the prompts that were logged before any conversation was there to take them. */

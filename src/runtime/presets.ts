@@ -1,10 +1,73 @@
 import type { AgentSettings } from "../domain/agent.ts";
+import type { Config } from "../domain/config.ts";
+import { InputError } from "../domain/errors.ts";
+import { nearest } from "../domain/parse.ts";
+import type { Preset } from "../domain/toolset.ts";
+import type { Assignment } from "./agent.ts";
+import type { Model } from "./model.ts";
+import { type Skill, skillTool } from "./skills.ts";
+import { delegateTool } from "./subagents.ts";
 import { bash } from "./tools/bash.ts";
+import { findTools, isLarge, offer } from "./tools/catalogue.ts";
 import { edit, read, write } from "./tools/files.ts";
 import { giveUp } from "./tools/give-up.ts";
+import { plan } from "./tools/plan.ts";
+import { scriptTool } from "./tools/script.ts";
+import { search } from "./tools/search.ts";
 import type { Tool } from "./tools/tool.ts";
 
-export const PRESETS: Record<AgentSettings["preset"], Tool[]> = {
-  minimal: [bash, giveUp],
-  standard: [bash, read, edit, write, giveUp],
+const STANDARD = ["bash", "read", "edit", "write", "skill"];
+
+const PRESETS: Record<string, Preset> = {
+  minimal: { tools: ["bash"] },
+  standard: { tools: STANDARD },
+  full: { tools: [...STANDARD, "plan", "delegate"] },
+  code: { tools: [...STANDARD, "script"] },
 };
+
+const WORKING_TOOLS = [bash, read, edit, write, search];
+/** These are put together for each job. */
+const OTHER_NAMES = ["skill", "plan", "delegate", "script"];
+
+/** What a job's tools are made from. */
+export interface Kit {
+  assignment: Assignment;
+  skills: Skill[];
+  mcp: Tool[];
+  /** From plugins. */
+  added: Tool[];
+  subagentModel(): Promise<Model>;
+}
+
+/** The job's preset with its own `tools` added. Throws an `InputError` for a name that is not known. */
+export function presetOf(agent: AgentSettings, config: Config, added: Tool[]): Preset {
+  const presets = new Map(Object.entries({ ...PRESETS, ...config.presets }));
+  const preset = presets.get(agent.preset);
+  if (!preset) throw unknown("agent.preset: there is no preset", agent.preset, [...presets.keys()]);
+  const tools = [...new Set([...preset.tools, ...(agent.tools ?? [])])];
+  const known = [...[...WORKING_TOOLS, ...added, giveUp].map((tool) => tool.definition.name), ...OTHER_NAMES];
+  const stranger = tools.find((name) => !known.includes(name));
+  if (stranger) throw unknown("There is no tool", stranger, known);
+  return { ...preset, tools };
+}
+
+/** What the model is offered. A capability that the job has no use for is not among it. */
+export function toolsOf({ tools: names }: Preset, { assignment, skills, mcp, added, subagentModel }: Kit): Tool[] {
+  const working = [...WORKING_TOOLS, ...added].filter((tool) => names.includes(tool.definition.name));
+  const direct = [...working, ...offer(mcp)];
+  const scripted = (): Tool[] =>
+    isLarge(mcp)
+      ? [scriptTool([...working, ...mcp], working, assignment.log), findTools(mcp)]
+      : [scriptTool([...working, ...mcp], [...working, ...mcp], assignment.log)];
+  return [
+    ...(names.includes("script") ? scripted() : direct),
+    ...(names.includes("skill") && skills.length > 0 ? [skillTool(skills)] : []),
+    ...(names.includes("plan") ? [plan] : []),
+    ...(names.includes("delegate") ? [delegateTool(assignment, subagentModel, direct)] : []),
+    giveUp,
+  ];
+}
+
+function unknown(what: string, name: string, known: string[]): InputError {
+  return new InputError(`${what} "${name}"; did you mean "${nearest(name, known)}"?`);
+}

@@ -1,8 +1,15 @@
 import { posix } from "node:path";
 import { commandOf } from "../domain/check.ts";
+import { modelNamesOf } from "../domain/provider.ts";
+import type { JobSettings } from "../domain/settings.ts";
 import type { Agent, Assignment } from "../runtime/agent.ts";
 import { LoopAgent } from "../runtime/loop.ts";
-import { PRESETS } from "../runtime/presets.ts";
+import type { Model } from "../runtime/model.ts";
+import { toolsOf } from "../runtime/presets.ts";
+import type { Briefing } from "../runtime/prompt.ts";
+import { install, installUsed, operatorSkills, repositorySkills, SKILL_FILE, type Skill } from "../runtime/skills.ts";
+import { type Staffing, staffingOf } from "../runtime/staffing.ts";
+import type { Tool } from "../runtime/tools/tool.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { withCondition } from "./condition.ts";
 import { connectModels } from "./models.ts";
@@ -12,35 +19,70 @@ import type { Attempt } from "./services.ts";
 export interface Hired {
   agent: Agent;
   assignment: Assignment;
+  /** Those of our own agent. */
+  tools: Tool[];
 }
 
-/** Puts together the agent that the job asks for, while its sandbox starts. */
+/** Puts together the agent that the job asks for, while its sandbox starts. MCP and ACP load only if it does. */
 export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): Promise<Hired> {
-  const { log, signal } = attempt;
+  const { settings } = plan;
+  const { acp } = settings.agent;
+  // An outside agent is set up for one protocol, so of a list it gets the first.
+  const choice = acp ? modelNamesOf(settings.model)[0] : settings.model;
+  const [equipment, model] = await Promise.all([equip(attempt, plan, starting), connectModels(attempt, choice)]);
+  const { assignment, skills, servers } = equipment;
+  if (!acp) {
+    const tools = await toolsFor(attempt, plan, equipment, model);
+    return { agent: new LoopAgent(model, tools), assignment, tools };
+  }
+  const { AcpAgent } = await import("../runtime/acp/agent.ts");
+  await Promise.all(skills.map((skill) => install(skill, assignment.sandbox)));
+  const programs = servers.flatMap(({ name, place }) => (place.kind === "sandbox" ? [[name, place.program]] : []));
+  const agent = new AcpAgent(acp, model, Object.fromEntries(programs), attempt.services.redactor);
+  return { agent, assignment, tools: [] };
+}
+
+interface Equipment extends Staffing {
+  assignment: Assignment;
+  skills: Skill[];
+}
+
+async function equip(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): Promise<Equipment> {
+  const { services, log, signal } = attempt;
   const { settings, checks } = plan;
-  const [sandbox, instructions, model] = await Promise.all([
-    starting,
-    instructionsOf(plan),
-    connectModels(attempt, settings.model),
-  ]);
-  const isReadOnly = settings.sandbox.mode === "read-only";
-  const briefing = {
+  const [sandbox, instructions, skills] = await Promise.all([starting, instructionsOf(plan), skillsOf(attempt, plan)]);
+  const staffing = staffingOf(settings, services.config, services.env);
+  const briefing: Briefing = {
     directory: sandbox.cwd,
     checks: checks.filter((check) => !("hidden" in check && check.hidden)).map(commandOf),
-    isReadOnly,
+    isReadOnly: settings.sandbox.mode === "read-only",
+    notes: [...notesOn(settings), staffing.preset.instructions ?? []].flat(),
     instructions,
   };
-  return {
-    agent: new LoopAgent(model, PRESETS[settings.agent.preset]),
-    assignment: {
-      task: withCondition(settings.task, log.events),
-      briefing,
-      limits: settings.limits,
-      sandbox,
-      log,
-      signal,
-    },
-  };
+  const task = withCondition(settings.task, log.events);
+  return { ...staffing, skills, assignment: { task, briefing, limits: settings.limits, sandbox, log, signal } };
+}
+
+async function toolsFor(attempt: Attempt, { settings }: Plan, equipment: Equipment, model: Model): Promise<Tool[]> {
+  const { assignment, skills, servers, preset } = equipment;
+  const { sandbox, log, signal } = assignment;
+  const { subagentModel } = settings.agent;
+  await installUsed(skills, log.events, sandbox);
+  const client = servers.length > 0 ? await import("../runtime/mcp/tools.ts") : undefined;
+  return toolsOf(preset, {
+    ...{ assignment, skills, added: [] },
+    mcp: (await client?.mcpTools(servers, sandbox, attempt.services.redactor, signal)) ?? [],
+    // The one in force, so that a child's outage does not move its parent along a list.
+    subagentModel: () => connectModels(attempt, subagentModel ?? model.name),
+  });
+}
+
+function notesOn({ agent, services = {} }: JobSettings): string[] {
+  const running = Object.entries(services).map(([name, { port }]) => `${name} on 127.0.0.1:${port}`);
+  return [
+    ...(agent.test ? [`While you work, test with \`${agent.test}\`, which is faster than the full check.`] : []),
+    ...(running.length > 0 ? [`These services are running: ${running.join(", ")}.`] : []),
+  ];
 }
 
 /** The root's, then those of the job's directory. */
@@ -51,4 +93,12 @@ async function instructionsOf({ baseTree, settings }: Plan): Promise<string[]> {
       [],
   );
   return (await baseTree.readAll(files)).flatMap((text) => text?.replaceAll("\r\n", "\n").trim() || []);
+}
+
+/** The base commit's, then the operator's. */
+async function skillsOf({ services, log }: Attempt, { baseTree }: Plan): Promise<Skill[]> {
+  const paths = baseTree.paths(SKILL_FILE);
+  const [texts, operators] = await Promise.all([baseTree.readAll(paths), operatorSkills(services.config.skills)]);
+  const files = paths.map((path, index): [string, string | undefined] => [path, texts[index]]);
+  return [...repositorySkills(files, (text) => void log.append({ type: "job.note", data: { text } })), ...operators];
 }

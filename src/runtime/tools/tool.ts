@@ -1,9 +1,13 @@
 import { z } from "zod";
 import type { ToolCall, ToolDefinition, ToolResult } from "../../domain/agent.ts";
 import { InputError, messageOf } from "../../domain/errors.ts";
-import { parseInput } from "../../domain/parse.ts";
+import { nearest, parseInput } from "../../domain/parse.ts";
 import { oneLine, storable } from "../../domain/text.ts";
 import { CommandError, type Sandbox } from "../../sandbox/sandbox.ts";
+
+const MAX_NAMED = 20;
+/** In one result. */
+export const MAX_IMAGES = 4;
 
 export interface ToolContext {
   sandbox: Sandbox;
@@ -51,10 +55,16 @@ export async function callTool(tools: Tool[], call: ToolCall, context: ToolConte
 }
 
 async function dispatch(tools: Tool[], call: ToolCall, context: ToolContext): Promise<ToolOutput> {
+  return toolNamed(tools, call.name).run(parseArguments(call.arguments), context);
+}
+
+export function toolNamed(tools: Tool[], name: string): Tool {
   const names = tools.map((tool) => tool.definition.name);
-  const tool = tools[names.indexOf(call.name)];
-  if (!tool) throw new InputError(`There is no tool "${oneLine(call.name, 64)}". The tools are ${names.join(", ")}.`);
-  return tool.run(parseArguments(call.arguments), context);
+  const tool = tools[names.indexOf(name)];
+  if (tool) return tool;
+  const hint =
+    names.length > MAX_NAMED ? `The nearest is ${nearest(name, names)}` : `The tools are ${names.join(", ")}`;
+  throw new InputError(`There is no tool "${oneLine(name, 64)}". ${hint}.`);
 }
 
 function parseArguments(text: string): unknown {
