@@ -51,6 +51,17 @@ make_browser_image() {
   rm -rf "$root"
 }
 
+# Under /usr, which a bubblewrap sandbox can read.
+install_agents() {
+  local prefix=/usr/local/lib/pullwright-testbed
+  if ! command -v Xvfb xdotool xmessage import chromium | wc -l | grep -qx 5; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends xvfb xdotool x11-utils imagemagick chromium
+  fi
+  [ -d "$prefix/node_modules/opencode-ai" ] ||
+    npm install --prefix "$prefix" --ignore-scripts opencode-ai@1.19.5 @playwright/mcp@0.0.88
+}
+
 up() {
   mkdir -p "$dir"
   if ! command -v dockerd debootstrap ip | wc -l | grep -qx 3; then
@@ -58,6 +69,7 @@ up() {
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends docker.io debootstrap iproute2
   fi
   [ -x "$dir/gitea/bin/gitea" ] || micromamba create -y -q -p "$dir/gitea" -c conda-forge gitea
+  install_agents
   start_engine
   make_image
   make_browser_image

@@ -1,11 +1,17 @@
 import { z } from "zod";
-import { Command } from "./fields.ts";
+import { Command, Name } from "./fields.ts";
 import { Image } from "./image.ts";
 import { strict } from "./parse.ts";
+import { ModelName } from "./provider.ts";
+import { AcpSettings, McpServer } from "./toolset.ts";
 
 export const AgentSettings = strict({
-  preset: z.enum(["standard", "minimal"]),
   test: Command.optional().describe("A faster test command for the agent. The gate still runs the full one"),
+  preset: Name.describe("minimal, standard, full, code, or one of the operator's"),
+  tools: z.array(Name).optional().describe("Beside the preset's"),
+  mcp: z.record(Name, McpServer).optional(),
+  subagentModel: ModelName.optional(),
+  acp: AcpSettings.optional().describe("An outside agent, which works in place of ours"),
 });
 export type AgentSettings = z.infer<typeof AgentSettings>;
 

@@ -11,6 +11,7 @@ import { strict } from "./parse.ts";
 import { ModelChoice, ProviderConfig } from "./provider.ts";
 import { RegistryConfig } from "./registry.ts";
 import { Resources, SandboxConfig, SandboxMode } from "./sandbox.ts";
+import { TOOLSET_CONFIG } from "./toolset.ts";
 import { ApiConfig, RetentionConfig, WorkerConfig } from "./worker.ts";
 
 const Ceilings = strict({
@@ -27,6 +28,7 @@ export const Config = strict({
   registries: z.record(Name, RegistryConfig).default({}),
   defaults: JobFields.default({}),
   repos: z.record(z.string().min(1), JobFields).default({}),
+  ...TOOLSET_CONFIG,
   ceilings: Ceilings.default({}),
   automations: z.record(AutomationName, Automation).default({}),
   budget: Budget.default({}).describe("For all jobs together"),

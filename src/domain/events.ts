@@ -8,6 +8,7 @@ import { Outcome, Status } from "./outcome.ts";
 import type { Progress } from "./receipt.ts";
 import { RefusedHost, SandboxReport } from "./sandbox.ts";
 import { ToolchainReport } from "./toolchain.ts";
+import { TOOLSET_EVENTS } from "./toolset.ts";
 import { FLEET_EVENTS } from "./worker.ts";
 import { WORKFLOW_EVENTS } from "./workflow.ts";
 
@@ -53,6 +54,7 @@ const EVENTS = {
   ...CONDITION_EVENTS,
   ...WORKFLOW_EVENTS,
   ...AGENT_EVENTS,
+  ...TOOLSET_EVENTS,
   ...GATE_EVENTS,
   ...PUBLISH_EVENTS,
 };
@@ -74,6 +76,11 @@ export interface EventLog {
   readonly progress: Progress;
   /** The events are in `events` at once. The promise resolves when they, and all before them, are durable. */
   append(...events: NewEvent[]): Promise<void>;
+}
+
+/** A subagent's event as it stands in that subagent's own log. */
+export function unwrapped(event: Extract<JobEvent, { type: "subagent.event" }>): JobEvent {
+  return { ...event, ...event.data.event } as JobEvent;
 }
 
 export function lastEvent<Type extends EventType>(

@@ -1,5 +1,5 @@
 import type { Reply } from "./agent.ts";
-import type { JobEvent } from "./events.ts";
+import { type JobEvent, unwrapped } from "./events.ts";
 import type { Progress, Usage } from "./receipt.ts";
 
 export const NO_PROGRESS: Progress = {
@@ -65,6 +65,8 @@ function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Prog
           toolFailures: usage.toolFailures + Number(event.data.failed),
         },
       };
+    case "subagent.event":
+      return { usage: changesBy(unwrapped(event), { ...NO_PROGRESS, usage }).usage ?? usage };
     case "agent.finished":
       return { agent: agent && { ...agent, summary: event.data.summary } };
     case "change.taken":

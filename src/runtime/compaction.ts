@@ -1,3 +1,4 @@
+import type { ToolDefinition } from "../domain/agent.ts";
 import { eventsSince, type JobEvent, type NewEvent } from "../domain/events.ts";
 import { clipMiddle } from "../domain/text.ts";
 import { type Conversation, imagesOf, type Message } from "./conversation.ts";
@@ -20,6 +21,11 @@ export function isFull({ messages }: Conversation, model: Model): boolean {
   return last.usage.inputTokens + last.usage.outputTokens + added > roomOf(model) * FULL_AT;
 }
 
+/** A retry can change the tools, which a conversation cannot. */
+export function hasOtherTools({ purpose, tools }: Conversation, offered: ToolDefinition[]): boolean {
+  return purpose === "work" && String(tools.map(({ name }) => name)) !== String(offered.map(({ name }) => name));
+}
+
 export function startSummary({ messages }: Conversation, model: Model): NewEvent[] {
   // After an overflow the stated window may be wrong, so also stay well below what did fit.
   const fitted = messages.findLast((message) => message.role === "assistant")?.usage.inputTokens ?? roomOf(model);
@@ -32,13 +38,13 @@ export function startSummary({ messages }: Conversation, model: Model): NewEvent
 }
 
 /** The first conversation's opening, word for word, and then the summary. */
-export function resumeFromSummary(events: readonly JobEvent[], summary: string): NewEvent[] {
+export function resumeFromSummary(events: readonly JobEvent[], summary: string, tools: ToolDefinition[]): NewEvent[] {
   const start = events.find((event) => event.type === "conversation.started");
   const task = events.filter((event) => event.type === "model.prompt").find(({ seq }) => start && seq > start.seq);
   const text = `${task?.data.text}\n\nYou have been working on this. Your notes so far:\n${summary}`;
   return start
     ? [
-        { type: start.type, data: start.data },
+        { type: start.type, data: { ...start.data, tools } },
         { type: "model.prompt", data: { text } },
       ]
     : [];

@@ -1,9 +1,10 @@
+import type { ToolDefinition } from "../domain/agent.ts";
 import { JobFailure } from "../domain/errors.ts";
 import { eventsSince } from "../domain/events.ts";
 import { oneLine } from "../domain/text.ts";
 import type { Agent, Assignment, Claim } from "./agent.ts";
 import { ask } from "./ask.ts";
-import { isFull, resumeFromSummary, startSummary } from "./compaction.ts";
+import { hasOtherTools, isFull, resumeFromSummary, startSummary } from "./compaction.ts";
 import { type Conversation, conversationOf, type Message, openingOf } from "./conversation.ts";
 import { checkLimits, withinTime } from "./limits.ts";
 import type { Model } from "./model.ts";
@@ -17,10 +18,12 @@ import { callTool, type Tool } from "./tools/tool.ts";
 export class LoopAgent implements Agent {
   readonly #model: Model;
   readonly #tools: Tool[];
+  readonly #offered: ToolDefinition[];
 
   constructor(model: Model, tools: Tool[]) {
     this.#model = model;
     this.#tools = tools;
+    this.#offered = tools.map((tool) => tool.definition);
   }
 
   work(assignment: Assignment): Promise<Claim> {
@@ -47,9 +50,8 @@ export class LoopAgent implements Agent {
       await log.append({ type: "model.prompt", data: { text: TRY_AGAIN } });
     }
     if (conversation) return;
-    const tools = this.#tools.map((tool) => tool.definition);
     await log.append(
-      { type: "conversation.started", data: { purpose: "work", system: systemPrompt(briefing), tools } },
+      { type: "conversation.started", data: { purpose: "work", system: systemPrompt(briefing), tools: this.#offered } },
       { type: "model.prompt", data: openingOf(task, log.events) },
     );
   }
@@ -66,7 +68,7 @@ export class LoopAgent implements Agent {
     const last = messages.at(-1);
     const isFresh = eventsSince(log.events, "job.retried").some((event) => event.type === "model.reply");
     if (last?.role === "assistant") {
-      if (purpose === "summary") return log.append(...resumeFromSummary(log.events, last.text));
+      if (purpose === "summary") return log.append(...resumeFromSummary(log.events, last.text, this.#offered));
       if (last.stop === "end") return { summary: last.text, gaveUp: false };
       if (last.stop === "length") return log.append({ type: "model.prompt", data: { text: CUT_OFF } });
       if (last.stop === "refusal" && isFresh) throw refusal(last.model, last.text);
@@ -79,7 +81,8 @@ export class LoopAgent implements Agent {
     checkLimits(log.progress, limits);
     const notice = purpose === "work" && resumeNotice(log.events);
     if (notice) return log.append({ type: "model.prompt", data: { text: notice } });
-    if (isFull(conversation, this.#model)) return log.append(...startSummary(conversation, this.#model));
+    if (isFull(conversation, this.#model) || hasOtherTools(conversation, this.#offered))
+      return log.append(...startSummary(conversation, this.#model));
     return ask(this.#model, conversation, log, signal);
   }
 }

@@ -101,6 +101,11 @@ export class Sandbox {
     this.#watchDisk(spec.resources.diskMb).catch(() => {});
   }
 
+  /** Aborts when the sandbox can run no more commands. */
+  get ended(): AbortSignal {
+    return this.#signal;
+  }
+
   /** Runs a command for a person or a model to read. A failure is a result, not an error. */
   async exec(
     command: string,

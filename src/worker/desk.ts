@@ -54,7 +54,8 @@ export class Desk {
         );
     } catch (error) {
       // A failed job keeps its patch, if the sandbox can still give it.
-      if (error instanceof JobFailure && log.progress.usage.toolCalls > 0) await this.takeChange().catch(() => {});
+      const mayHaveWorked = log.progress.usage.toolCalls > 0 || lastEvent(log.events, "acp.started");
+      if (error instanceof JobFailure && mayHaveWorked) await this.takeChange().catch(() => {});
       throw error;
     }
     return this.takeChange();

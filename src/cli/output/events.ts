@@ -3,6 +3,7 @@ import type { JobEvent } from "../../domain/events.ts";
 import { formatCost, formatDuration, oneLine, plural } from "../../domain/text.ts";
 import { describeToolchains } from "../../domain/toolchain.ts";
 import { checkLine, gateLines } from "./gate.ts";
+import { describeToolsetEvent } from "./toolset-events.ts";
 
 export interface Description {
   line: string;
@@ -12,7 +13,8 @@ export interface Description {
   isMinor?: boolean;
 }
 
-export function describeEvent({ type, data }: JobEvent): Description | undefined {
+export function describeEvent(event: JobEvent): Description | undefined {
+  const { type, data } = event;
   switch (type) {
     case "job.started":
       return { line: `Attempt ${data.attempt} on ${data.worker}`, isMinor: data.attempt === 1 };
@@ -102,7 +104,7 @@ export function describeEvent({ type, data }: JobEvent): Description | undefined
     case "publish.started":
       return { line: `Pushing ${data.commit.slice(0, 10)} to ${data.branch}` };
     default:
-      return undefined;
+      return describeToolsetEvent(event);
   }
 }
 

@@ -6,6 +6,7 @@ import type { JobSettings } from "../../domain/settings.ts";
 import { needsAgent } from "../../domain/workflow.ts";
 import type { Forges } from "../../forge/forges.ts";
 import { resolveEndpoint } from "../../runtime/providers/endpoint.ts";
+import { staffingOf } from "../../runtime/staffing.ts";
 
 const EVERY_KEY = new Proxy({}, { get: () => "present" });
 
@@ -17,6 +18,7 @@ export function checkRunnable(settings: JobSettings, config: Config, forges: For
   const models = needsAgent(settings.steps) ? modelNamesOf(settings.model) : [];
   for (const model of models) resolveEndpoint(model, config, forges ? process.env : EVERY_KEY);
   if (settings.gate.review) resolveEndpoint(settings.gate.review.model, config, forges ? process.env : EVERY_KEY);
+  if (needsAgent(settings.steps)) staffingOf(settings, config, forges ? process.env : EVERY_KEY);
   const { forge } = locateRepo(settings.repo, config.forges);
   if (forge && !settings.dryRun) forges?.requireCredential(forge.name);
   if (settings.branch && settings.branch === settings.base) {

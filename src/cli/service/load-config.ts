@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Config } from "../../domain/config.ts";
 import { ForgeConfig } from "../../domain/forge.ts";
 import { parseInput } from "../../domain/parse.ts";
@@ -22,6 +22,7 @@ export async function loadConfig({ mustExist = false } = {}): Promise<Config> {
   const file = configFile();
   const config = mustExist || PULLWRIGHT_CONFIG || existsSync(file) ? await readYaml(Config, file) : Config.parse({});
 
+  config.skills = config.skills.map((path) => resolve(dirname(file), path));
   if (PULLWRIGHT_SANDBOX) {
     config.sandbox.kind = parseInput(
       SandboxKind,
@@ -42,6 +43,7 @@ export function redactorFor(config: Config, redactor = new Redactor()): Redactor
     GITHUB.tokenEnv,
     ...Object.values(providersOf(config)).map((provider) => provider.apiKeyEnv),
     ...Object.values(config.registries).map((registry) => registry.tokenEnv),
+    ...Object.values(config.mcpServers).flatMap(({ tokenEnv, secrets = [] }) => [tokenEnv, ...secrets]),
     ...Object.values(config.forges).map(secretVariable),
     ...Object.values(config.notify).flatMap(({ urlEnv, secretEnv }) => [urlEnv, secretEnv]),
   ];

@@ -1,5 +1,5 @@
 import type { Protocol } from "../../domain/provider.ts";
-import { withoutImages } from "../conversation.ts";
+import { type Relay, withoutImages } from "../conversation.ts";
 import { type Completion, estimateTokens, type Model, ModelError } from "../model.ts";
 import type { Adapter, Body, RawReply } from "./adapter.ts";
 import { classify } from "./classify.ts";
@@ -25,6 +25,7 @@ export async function connectModel(endpoint: Endpoint, cacheKey: string): Promis
     endpoint.maxOutputTokens ?? Math.min(MAX_DEFAULT_OUTPUT_TOKENS, Math.floor(contextWindow / 8));
   const settings = adapter.settings(endpoint, maxOutputTokens, cacheKey);
   const request: Model["request"] = ({ messages, ...conversation }) => {
+    if (conversation.relay) return conversation.relay.body;
     const shown = endpoint.dialect.images === false ? messages.map(withoutImages) : messages;
     return { ...settings, ...adapter.render({ ...conversation, messages: shown }, endpoint) };
   };
@@ -32,7 +33,13 @@ export async function connectModel(endpoint: Endpoint, cacheKey: string): Promis
   const complete: Model["complete"] = async (conversation, signal): Promise<Completion> => {
     const started = performance.now();
     const body = request(conversation);
-    const { calls, native, costUsd, usage: reported, ...raw } = await send(adapter, endpoint, body, signal);
+    const {
+      calls,
+      native,
+      costUsd,
+      usage: reported,
+      ...raw
+    } = await send(adapter, endpoint, body, signal, conversation.relay);
     const usage = reported ?? {
       ...{ inputTokens: estimateTokens(body), outputTokens: estimateTokens([raw, calls]) },
       ...{ cachedTokens: 0, cacheWriteTokens: 0 },
@@ -58,7 +65,13 @@ export async function connectModel(endpoint: Endpoint, cacheKey: string): Promis
 }
 
 /** Watches for a stall by bytes, because the SDKs hide the comments with which a busy provider keeps a stream alive. */
-async function send(adapter: Adapter, endpoint: Endpoint, body: Body, signal: AbortSignal): Promise<RawReply> {
+async function send(
+  adapter: Adapter,
+  endpoint: Endpoint,
+  body: Body,
+  signal: AbortSignal,
+  relay?: Relay,
+): Promise<RawReply> {
   const request = new AbortController();
   const onAbort = (): void => request.abort(signal.reason);
   const onStall = (): void =>
@@ -67,19 +80,26 @@ async function send(adapter: Adapter, endpoint: Endpoint, body: Body, signal: Ab
   const watchedFetch: typeof fetch = async (url, init) => {
     const headers = new Headers([...new Headers(init?.headers)].filter(([name]) => SENT_HEADERS.includes(name)));
     if (endpoint.apiKey) headers.set("authorization", `Bearer ${endpoint.apiKey}`);
-    const response = await fetch(url, { ...init, headers, signal: request.signal });
+    if (relay?.beta) headers.set("anthropic-beta", relay.beta);
+    const response = await fetch(url, {
+      ...init,
+      ...(relay && { body: JSON.stringify(body) }),
+      headers,
+      signal: request.signal,
+    });
     const watcher = new TransformStream({
       transform(chunk, controller) {
         timer.refresh();
         controller.enqueue(chunk);
       },
     });
-    return new Response(response.body?.pipeThrough(watcher), response);
+    const watched = new Response(response.body?.pipeThrough(watcher), response);
+    return relay && response.ok ? relay.tap(watched) : watched;
   };
   signal.throwIfAborted();
   signal.addEventListener("abort", onAbort);
   try {
-    return await adapter.send(endpoint, body, watchedFetch);
+    return await adapter.send(endpoint, { ...body, stream: true }, watchedFetch);
   } catch (error) {
     request.signal.throwIfAborted();
     request.abort();
