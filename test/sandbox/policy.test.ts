@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { allowsName, isPublicAddress } from "../../src/sandbox/egress/policy.ts";
+import { allowsName, isPublicAddress, passageFor } from "../../src/sandbox/egress/policy.ts";
 
 // Pure functions only: nothing here connects.
 
@@ -43,4 +43,36 @@ test.each([
 ])("%s:%i is allowed: %s", (host, port, expected) => {
   const policy = { anyPublicHost: false, hosts: ["a.test", "*.wild.test", "db.test:5432"], operatorHosts: [] };
   expect(allowsName(policy, { host, port })).toBe(expected);
+});
+
+const GIT_FETCH = { "content-type": "application/x-git-upload-pack-request" };
+const grant = { origin: "https://own.test", covers: ({ pathname }) => pathname.startsWith("/team/") };
+
+test.each([
+  ["GET https://packages.test/a", {}, "download"],
+  ["GET https://packages.test/a", { "transfer-encoding": "chunked" }, "upload"],
+  ["PUT https://packages.test/a", {}, "upload"],
+  ["POST https://packages.test/a.git/git-upload-pack", GIT_FETCH, "download"],
+  ["POST https://packages.test/a.git/git-upload-pack", {}, "upload"],
+  ["POST https://packages.test/assets?name=/git-upload-pack", GIT_FETCH, "upload"],
+  ["GET https://packages.test/a.git/info/refs?service=git-receive-pack", {}, "upload"],
+  ["POST https://packages.test/-/npm/v1/security/advisories/bulk", { "content-type": "application/json" }, "download"],
+  ["PUT https://open.test/a", {}, "open"],
+  ["GET https://other.test/a", {}, "closed"],
+  ["GET https://own.test/team/@scope%2fname", {}, "granted"],
+  ["PUT https://own.test/team/a", {}, "upload"],
+  ["GET https://own.test/team/%2e%2e/admin", {}, "closed"],
+  ["GET https://own.test/team/..;/admin", {}, "closed"],
+  ["GET http://own.test:443/team/a", {}, "closed"],
+])("%s with %j is %s", (line, headers, expected) => {
+  const [method, url] = line.split(" ");
+  const policy = {
+    anyPublicHost: false,
+    hosts: ["open.test"],
+    downloads: ["packages.test", "open.test"],
+    grants: [grant],
+  };
+  const passage = passageFor(policy, { method, url: new URL(url), headers });
+  const kind = passage.grant ? "granted" : passage.isOpen ? "open" : "download";
+  expect(typeof passage === "string" ? passage : kind).toBe(expected);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { Mirror } from "../../src/workspace/mirror.ts";
 import { detectProject } from "../../src/workspace/project.ts";
+import { condaRange } from "../../src/workspace/toolchains/provide.ts";
 import { Tree } from "../../src/workspace/tree.ts";
 import { initRepo } from "../support/repos.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -48,10 +49,49 @@ const CASES = {
   cargo: [{ "Cargo.toml": "" }, "cargo fetch", "cargo test --workspace"],
   maven: [{ "pom.xml": "" }, "mvn -B", "mvn -B -ntp test"],
   gradle: [{ "build.gradle.kts": "", gradlew: "" }, "./gradlew", "bash ./gradlew --no-daemon test"],
+  "pnpm-workspace": [
+    { "package.json": "{}", "pnpm-workspace.yaml": "packages: ['./libs/*']", "libs/a/package.json": manifest() },
+    "pnpm install",
+    "pnpm --recursive --no-bail test",
+  ],
+  "pnpm-workspace/libs/a": [{}, "(cd ../../ && pnpm install)", "pnpm test"],
+  "maven-modules": [{ "pom.xml": "<module>core</module>", "core/pom.xml": "" }, "mvn -B", "mvn -B -ntp test"],
+  "maven-modules/core": [{}, "-pl 'core' -am", "mvn -B -ntp -f ../pom.xml -pl 'core' -am test"],
+  several: [
+    { "api/go.mod": "", "api/a_test.go": "", "apps/web/package.json": manifest(), "examples/a/Cargo.toml": "" },
+    "(cd './apps/web' || exit; npm install)",
+    "failed=0; (cd './api' || exit; go test -count=1 ./...) || failed=1; (cd './apps/web' || exit; npm test) || failed=1; exit $failed",
+  ],
+  pythons: [
+    { "a/setup.py": "", "a/test_a.py": "import pytest", "b/setup.py": "", "b/test_b.py": "import pytest" },
+    "export VIRTUAL_ENV=/home/agent/.venv1",
+    expect.stringMatching(/\.\/a.*pytest.*\.\/b.*\.venv1.*pytest/),
+  ],
   make: [{ Makefile: "test := 1\r\nall check:\r\n\ttrue\r\n" }, "", "make check"],
 };
 
-const files = Object.entries(CASES).flatMap(([folder, [own]]) =>
+/** Files, and the versions that they ask for. */
+const PINS = {
+  lts: [{ ".nvmrc": "# comment\nlts/Iron\n", "package.json": manifest({ engines: { node: ">=22" } }) }, { node: "20" }],
+  "lts/inner": [{ ".node-version": "v22.1.0" }, { node: "22.1.0" }],
+  engines: [
+    { "package.json": manifest({ engines: { node: "^22" }, packageManager: "pnpm@11.0.0" }) },
+    { node: "^22,>=22.13" },
+  ],
+  python: [{ "pyproject.toml": '[project]\nrequires-python = ">3.8, !=3.9.1,<4"' }, { python: ">=3.8 <4" }],
+  asdf: [
+    { ".tool-versions": "golang 1.23.4 # old\njava temurin-17.0.9+9\npython system\n", "go.mod": "go 1.22" },
+    { go: "1.23.4,>=1.22", java: "17" },
+  ],
+  rust: [{ "rust-toolchain.toml": '[toolchain]\r\nchannel = "1.80.1"\r\n' }, { rust: "1.80.1" }],
+  wrapper: [
+    { "build.gradle": "", gradlew: "", "gradle/wrapper/gradle-wrapper.properties": "gradle-6.9.2-bin.zip" },
+    { java: ">=8 <=11" },
+  ],
+  container: [{ ".devcontainer.json": '{ // "image": "old"\n "url": "http://x.test", "image": "team/dev:2" }' }, {}],
+};
+
+const files = Object.entries({ ...CASES, ...PINS }).flatMap(([folder, [own]]) =>
   Object.entries(own).map(([path, text]) => [`${folder}/${path}`, text]),
 );
 const mirror = new Mirror(
@@ -69,4 +109,24 @@ test.each(Object.keys(CASES))("detects %s", async (directory) => {
 
 test("a directory that is absent is named", async () => {
   await expect(detectProject(tree, { directory: "absent" })).rejects.toThrow('no directory "absent"');
+});
+
+test.each(Object.keys(PINS))("reads the pins of %s", async (directory) => {
+  const { wants } = (await detectProject(tree, { directory })).toolchains;
+  const versions = wants.map(({ tool, pins }) => [tool, pins.map(({ version }) => version.replace(/ +/g, " ")).join()]);
+  expect(Object.fromEntries(versions)).toEqual(PINS[directory][1]);
+});
+
+test("a dev container's image is used unless the job names one", async () => {
+  const image = async (more) => (await detectProject(tree, { directory: "container", ...more })).devcontainer?.version;
+  expect([await image(), await image({ sandbox: { image: "mine" } })]).toEqual(["team/dev:2", undefined]);
+});
+
+test("a custom setup gets the pinned package manager that it names", async () => {
+  const { setup } = await detectProject(tree, { directory: "pnpm-pinned", setup: "pnpm install" });
+  expect(setup.install).toMatch(/'pnpm@9.1.0'.*\npnpm install$/);
+});
+
+test("a range is put in conda's notation", () => {
+  expect(condaRange("3.12 || 20.1.0")).toBe(">=3.12.0,<3.13.0a0|==20.1.0");
 });
