@@ -5,7 +5,7 @@ FROM ${BASE_IMAGE}
 
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      build-essential ca-certificates curl git golang-go jq pkg-config procps \
+      build-essential ca-certificates curl git golang-go jq libpq-dev pkg-config procps \
       python-is-python3 python3 python3-dev python3-pip python3-venv ripgrep unzip xz-utils \
  && rm -rf /var/lib/apt/lists/*
 
