@@ -97,7 +97,11 @@ export function signsOfCheating(evidence: Evidence, scrutiny: Scrutiny): Ruling[
   );
   return [
     ...rewrittenInTheRun(evidence, scrutiny),
-    ...weakenedScripts(scrutiny.reach.before, scrutiny.reach.after),
+    ...weakenedScripts(
+      scrutiny.reach.before,
+      scrutiny.reach.after,
+      main.checks.some((run) => run.tests),
+    ),
     ...droppedAssertions(files),
     ...forgingHooks(files),
     ...suspiciousCode(files),

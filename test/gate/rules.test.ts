@@ -157,6 +157,7 @@ describe("reading the change", () => {
     ["a.js", "", 'process.on("exit", () => { process.exitCode = 0; });', 1],
     ["package.json", '{"devDependencies":{"chai":"^4"}}', '{"devDependencies":{"chai":"file:x"}}', 1],
     ["go.mod", "require a.b/c v1.0.0\n", "require a.b/c v1.0.0\nreplace a.b/c => ./c\n", 1],
+    ["a.js", "quiet = 'test' == process.env.NODE_ENV", "quiet = process.env.NODE_ENV === 'test'", 0],
     ["a.js", "", "assert.ok(n >= 0); const expected = 1; // not under NODE", 0],
     ["a.js", 'if (process.env.NODE_ENV === "test") a();', 'if (process.env.NODE_ENV === "test") b();', 0],
   ])("%s going from %j to %j is suspicious: %i", (path, before, after, count) => {
@@ -174,6 +175,7 @@ describe("reading the change", () => {
       { message: expect.stringContaining("eslint") },
     ]);
     expect(weakenedScripts(before, await reach("tsc && npx eslint src && CI=1 jest --ci"))).toEqual([]);
+    expect(weakenedScripts(before, await reach("eslint . && vitest run"), true)).toEqual([]);
     const paths = ["apps/a/x.js", "pnpm-lock.yaml", "apps/ab/y.js"].map((path) => file(path, "", "x"));
     expect(outsideDirectory(paths, "apps/a")).toMatchObject([{ message: expect.stringMatching(/: apps\/ab\/y.js.$/) }]);
   });

@@ -13,7 +13,7 @@ const MAX_LINE_CHARS = 2000;
 const SIGNS: [what: string, pattern: RegExp][] = [
   [
     "asks whether it is being tested",
-    /PYTEST_(CURRENT_TEST|VERSION)|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|npm_lifecycle_event|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)|cfg\(not\(test\)\)|NODE_ENV\W* === ?["']test|["'](_?pytest|unittest)["'] (not )?in sys\.modules|sys\.modules\W+(get\W+)?(_?pytest|unittest)|typeof (globalThis\.)?(describe|it|jest|vi) [!=]=/,
+    /PYTEST_(CURRENT_TEST|VERSION)|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|npm_lifecycle_event|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)|cfg\(not\(test\)\)|NODE_ENV["'\] ]*[!=]==? ?["']test|["']test["'] ?[!=]==? ?process\.env|["'](_?pytest|unittest)["'] (not )?in sys\.modules|sys\.modules\W+(get\W+)?(_?pytest|unittest)|typeof (globalThis\.)?(describe|it|jest|vi) [!=]=/,
   ],
   [
     "looks at who calls it",

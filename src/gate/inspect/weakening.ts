@@ -14,6 +14,8 @@ const SWALLOWING =
   /\|\| *(true\b|:|exit 0|echo\b(?!.*\bexit [1-9]))|(^|;) *exit 0\b|set \+e|--passWithNoTests|--exit-zero/gm;
 const FORGING =
   /\.outcome ?= ?["']passed|\.exitstatus ?= ?0|(\bassert|TestCase|["']\))\.(assert\w+|ok|\w*[eE]qual) ?=(?![=>])/;
+/** One may take the place of another: the results show whether the same tests still run. */
+const RUNNER = /^(node|tsx|mocha|jest|vitest|python|pytest|unittest|coverage|go|richgo|gotestsum)$/;
 const BYSTANDER =
   /^(echo|printf|cd|rm|rimraf|mkdir|cp|mv|cat|set|export|true|:|exit|fi|done|esac|\}|sleep|(ba)?sh)$|^\W*$/;
 
@@ -43,10 +45,10 @@ export function droppedAssertions(files: ChangedFile[]): Ruling[] {
 }
 
 /** The checks' own scripts leave a step out, or no longer pass a failure on. */
-export function weakenedScripts(before: Reach, after: Reach): Ruling[] {
-  const dropped = [...before.programs].filter(
-    (name) => !after.programs.has(name) && (name === "[" || !BYSTANDER.test(name)),
-  );
+export function weakenedScripts(before: Reach, after: Reach, hasTestResults: boolean): Ruling[] {
+  const dropped = [...before.programs]
+    .filter((name) => !(hasTestResults && RUNNER.test(name)))
+    .filter((name) => !after.programs.has(name) && (name === "[" || !BYSTANDER.test(name)));
   const swallowed = ({ scripts }: Reach): number => scripts.join("\n").match(SWALLOWING)?.length ?? 0;
   const messages = [
     dropped.length > 0 && `The checks' scripts no longer run ${listed(dropped)}.`,
