@@ -1,0 +1,53 @@
+import { statusOf } from "../domain/outcome.ts";
+import type { JobFilter, Page } from "../domain/receipt.ts";
+import type { Queryable } from "./database.ts";
+import { JOB_COLUMNS, type Job } from "./jobs.ts";
+import { BLOCK_SIZE, queryTemplate } from "./search.ts";
+
+export interface JobQuery extends Omit<JobFilter, "repo"> {
+  /** null for every repository. */
+  repoKeys: string[] | null;
+  /** Where `q` is looked for. */
+  within?: "task" | "log";
+}
+
+export async function listRepoKeys(db: Queryable): Promise<string[]> {
+  return (await db.query<{ key: string }>("SELECT key FROM pullwright.repos ORDER BY key")).rows.map(({ key }) => key);
+}
+
+/** Newest first. */
+export async function listJobs(db: Queryable, query: JobQuery): Promise<Page<Job>> {
+  const { status, outcome, automation, cursor, repoKeys, q, limit, within = "task" } = query;
+  if (status && outcome && statusOf(outcome) !== status) return { items: [], nextCursor: null };
+  const values: unknown[] = [];
+  const given = (value: unknown): string => `$${values.push(value)}`;
+  const filters = [
+    outcome ? `outcome = ${given(outcome)}` : status && `status = ${given(status)}`,
+    automation && `automation = ${given(automation)}`,
+    cursor && `position < ${given(cursor)}`,
+  ];
+  const newest = `LIMIT ${given(limit + 1)}`;
+  const matching = (...more: (string | null)[]): string =>
+    `SELECT position FROM pullwright.jobs WHERE ${[...filters, ...more].filter(Boolean).join(" AND ") || "true"}
+     ORDER BY position DESC ${newest}`;
+
+  let positions = matching();
+  if (q) {
+    const inBlock = `position = ANY(ARRAY(
+      SELECT position FROM pullwright.job_words WHERE ${within} @@ replace(${given(queryTemplate(q))}, '#', block::text)::tsquery))`;
+    const last = `(SELECT least(max(position), ${given(cursor ?? null)}::bigint) FROM pullwright.jobs) / ${BLOCK_SIZE}`;
+    // No ORDER BY outside: a lateral join keeps the blocks' order, and so can stop early.
+    positions = `SELECT position FROM generate_series(${last}, 0, -1) AS block,
+      LATERAL (${matching(inBlock, repoKeys && `repo_key = ANY(${given(repoKeys)})`)}) AS found ${newest}`;
+  } else if (repoKeys) {
+    // Each repository's newest from its own index, so that a quiet one is not looked for among all jobs.
+    positions = `SELECT position FROM unnest(${given(repoKeys)}::text[]) AS wanted,
+      LATERAL (${matching("repo_key = wanted")}) AS found ORDER BY position DESC ${newest}`;
+  }
+  const { rows } = await db.query<Job>(
+    `SELECT ${JOB_COLUMNS} FROM pullwright.jobs WHERE position = ANY(ARRAY(${positions})) ORDER BY position DESC`,
+    values,
+  );
+  const items = rows.slice(0, limit);
+  return { items, nextCursor: rows.length > limit ? (items.at(-1)?.position ?? null) : null };
+}
