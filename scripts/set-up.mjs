@@ -19,6 +19,7 @@ const NEEDS = [
         },
         { name: "redis", "apt-get": "redis-server", isMet: () => has("redis-server") },
         { name: "git-lfs", isMet: () => has("git-lfs") },
+        { name: "nginx", isMet: () => has("nginx") || existsSync("/usr/sbin/nginx") },
         { name: "curl", isMet: () => has("curl") },
         { name: "chromium", isMet: () => has("chromium") || has("chromium-browser") },
         { name: "openssh", "apt-get": "openssh-client", isMet: () => has("ssh-keygen") },

@@ -7,6 +7,7 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
+import type { Settings } from "../domain/reports.ts";
 import type { Forges } from "../forge/forges.ts";
 import type { Inbox } from "../inbox/inbox.ts";
 import type { JobQueue } from "../queue/queue.ts";
@@ -18,6 +19,7 @@ export interface ApiServices {
   forges: Forges;
   inbox?: Inbox;
   liveConfig: { problem: string | null };
+  connections(): Pick<Settings, "providers" | "forges">;
   adminToken: string;
   version: string;
   logger: Logger;

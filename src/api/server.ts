@@ -1,21 +1,28 @@
 import swagger from "@fastify/swagger";
 import Fastify, { type FastifyBaseLogger, LogController } from "fastify";
-import { jsonSchemaTransform, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { z } from "zod";
 import { parseInput } from "../domain/parse.ts";
 import { MAX_REQUEST_BYTES } from "../domain/size-limits.ts";
-import { requireToken } from "./auth.ts";
+import { guardRoutes } from "./auth.ts";
 import type { Api, ApiServices } from "./context.ts";
+import { proxyOptions } from "./front.ts";
+import { describeRoute } from "./openapi.ts";
 import { handleError, sendProblem } from "./problems.ts";
 import { limitRate } from "./rate-limit.ts";
+import { accessRoutes } from "./routes/access.ts";
 import { automationRoutes } from "./routes/automations.ts";
 import { backupRoutes } from "./routes/backup.ts";
+import { dashboardRoutes } from "./routes/dashboard.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { gateRoutes } from "./routes/gate.ts";
 import { healthRoutes } from "./routes/health.ts";
 import { jobRoutes } from "./routes/jobs.ts";
+import { metricsRoutes } from "./routes/metrics.ts";
 import { pullRequestRoutes } from "./routes/pull-requests.ts";
+import { reportRoutes } from "./routes/reports.ts";
 import { screenshotRoutes } from "./routes/screenshots.ts";
+import { settingsRoutes } from "./routes/settings.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 
 export async function createApi(services: ApiServices): Promise<Api> {
@@ -26,6 +33,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
     // Event streams would otherwise hold a closing server open.
     forceCloseConnections: true,
     frameworkErrors: handleError,
+    ...proxyOptions(services.queue.config),
   }).withTypeProvider<ZodTypeProvider>();
 
   api.setValidatorCompiler<z.ZodType>(({ schema }) => (value) => {
@@ -42,7 +50,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
   api.setNotFoundHandler((_request, reply) =>
     sendProblem(reply, 404, "There is no such route. /openapi.json lists them."),
   );
-  requireToken(api, services.adminToken);
+  await guardRoutes(api, services);
   await limitRate(api, services);
 
   await api.register(swagger, {
@@ -52,7 +60,12 @@ export async function createApi(services: ApiServices): Promise<Api> {
       components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
       security: [{ token: [] }],
     },
-    transform: jsonSchemaTransform,
+    transform: describeRoute,
+    // Relative to the document, so that it holds under any prefix.
+    transformObject: (document) => ({
+      ...("openapiObject" in document && document.openapiObject),
+      servers: [{ url: "." }],
+    }),
   });
   healthRoutes(api, services);
   backupRoutes(api, services);
@@ -63,6 +76,11 @@ export async function createApi(services: ApiServices): Promise<Api> {
   await webhookRoutes(api, services);
   screenshotRoutes(api, services);
   gateRoutes(api, services);
+  reportRoutes(api, services);
+  accessRoutes(api, services);
+  settingsRoutes(api, services);
+  metricsRoutes(api, services);
+  dashboardRoutes(api);
   return api;
 }
 

@@ -8,6 +8,7 @@ import { addJobsCommands } from "./commands/jobs.ts";
 import { addRunCommand } from "./commands/run.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addStoreCommands } from "./commands/store.ts";
+import { addTokensCommands } from "./commands/tokens.ts";
 import { EXIT, reportError } from "./exit.ts";
 import { VERSION } from "./version.ts";
 
@@ -24,6 +25,7 @@ addStoreCommands(program);
 addJobsCommands(program);
 addAutomationsCommands(program);
 addForgeCommands(program);
+addTokensCommands(program);
 addDemoCommand(program);
 
 // A reader such as `head` has gone. That is no reason to abandon a running job.

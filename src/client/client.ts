@@ -6,6 +6,7 @@ import type { JobRequest, RetryRequest } from "../domain/job.ts";
 import type { JobFilter, Page, Receipt } from "../domain/receipt.ts";
 
 export * from "./automations.ts";
+export * from "./operator.ts";
 export type { JobEvent, JobFilter, JobRequest, Page, Receipt, RetryRequest };
 
 const RECONNECT_MS = 500;
@@ -119,6 +120,8 @@ export class Client {
       body: JSON.stringify(body),
       headers: {
         ...headers,
+        // The server takes a session's cookie only with this, which no other site can make a browser send.
+        "x-pullwright-client": "1",
         ...(this.#token && { authorization: `Bearer ${this.#token}` }),
         ...(body !== undefined && { "content-type": "application/json" }),
       },

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ServerConfig } from "./access.ts";
 import { Limits } from "./agent.ts";
 import { Automation, AutomationName } from "./automation.ts";
 import { Budget } from "./budget.ts";
@@ -38,6 +39,7 @@ export const Config = strict({
   api: ApiConfig.prefault({}),
   retention: RetentionConfig.prefault({}),
   author: Author.default({ name: "Pullwright", email: "pullwright@noreply.invalid" }),
+  server: ServerConfig.prefault({}),
   publicUrl: HttpUrl.optional().describe("Where people reach this server; pull requests link to receipts under it"),
 });
 export type Config = z.infer<typeof Config>;

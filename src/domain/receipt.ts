@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Base, Change } from "./change.ts";
 import { Phase } from "./events.ts";
+import { Name, text } from "./fields.ts";
 import { PullRequest } from "./forge.ts";
 import { GateResult, Verification } from "./gate.ts";
 import { Trigger } from "./job.ts";
@@ -58,6 +59,8 @@ export const JobFilter = z.object({
   status: Status.optional(),
   outcome: Outcome.optional(),
   repo: RepoName.optional(),
+  automation: Name.optional(),
+  q: text(200).optional().describe("Words that all occur in the task, repository, branch, reason or id"),
   limit: z.coerce.number().int().min(1).max(500).default(50),
   cursor: z
     .string()

@@ -2,7 +2,7 @@ import { NotFoundError } from "../domain/errors.ts";
 import type { JobRequest, Trigger } from "../domain/job.ts";
 import type { Outcome, Status } from "../domain/outcome.ts";
 import { NO_PROGRESS } from "../domain/progress.ts";
-import type { JobFilter, Page, Progress, Receipt } from "../domain/receipt.ts";
+import type { Progress, Receipt } from "../domain/receipt.ts";
 import type { Queryable } from "./database.ts";
 
 export interface Job {
@@ -59,19 +59,6 @@ export async function getJob(db: Queryable, id: string, locking: "" | "FOR UPDAT
   const { rows } = await db.query<Job>(`SELECT ${JOB_COLUMNS} FROM pullwright.jobs WHERE id = $1 ${locking}`, [id]);
   if (!rows[0]) throw new NotFoundError(`There is no job "${id}". "pullwright jobs list" shows the ids.`);
   return rows[0];
-}
-
-/** Newest first. `filter.repo` is a repository's key. */
-export async function listJobs(db: Queryable, filter: JobFilter): Promise<Page<Job>> {
-  const { rows } = await db.query<Job>(
-    `SELECT ${JOB_COLUMNS} FROM pullwright.jobs
-     WHERE ($1::text IS NULL OR status = $1) AND ($2::text IS NULL OR outcome = $2)
-       AND ($3::text IS NULL OR repo_key = $3) AND ($4::bigint IS NULL OR position < $4)
-     ORDER BY position DESC LIMIT $5`,
-    [filter.status ?? null, filter.outcome ?? null, filter.repo ?? null, filter.cursor ?? null, filter.limit + 1],
-  );
-  const items = rows.slice(0, filter.limit);
-  return { items, nextCursor: rows.length > items.length ? (items.at(-1)?.position ?? null) : null };
 }
 
 export async function requeueJob(tx: Queryable, id: string, job: Pick<Job, "request" | "priority">): Promise<void> {

@@ -2,15 +2,15 @@ import { z } from "zod";
 import { NotFoundError } from "../../domain/errors.ts";
 import { text } from "../../domain/fields.ts";
 import { JobRequest, RetryRequest } from "../../domain/job.ts";
-import { JobFilter, Receipt } from "../../domain/receipt.ts";
-import { locateRepo } from "../../domain/repo.ts";
+import { Receipt } from "../../domain/receipt.ts";
 import { approve, cancel, reject, retry } from "../../queue/actions.ts";
 import { submit } from "../../queue/queue.ts";
 import { loadCommit } from "../../store/commits.ts";
-import { getJob, listJobs, receiptOf } from "../../store/jobs.ts";
+import { getJob, receiptOf } from "../../store/jobs.ts";
 import type { Api, ApiServices } from "../context.ts";
+import { prefixOf } from "../front.ts";
 import { PROBLEMS } from "../problems.ts";
-import { JobParams, pageOf } from "./schemas.ts";
+import { JobParams } from "./schemas.ts";
 
 const ONE_RECEIPT = { params: JobParams, response: { 200: Receipt, ...PROBLEMS } };
 
@@ -38,26 +38,8 @@ export function jobRoutes(api: Api, { queue }: ApiServices): void {
       const { job, created } = await submit(queue, { request: body, trigger, key: headers["idempotency-key"] });
       return reply
         .code(created ? 202 : 200)
-        .header("location", `/v1/jobs/${job.id}`)
+        .header("location", `${prefixOf(queue.config)}/v1/jobs/${job.id}`)
         .send(receiptOf(job));
-    },
-  );
-
-  api.get(
-    "/v1/jobs",
-    {
-      schema: {
-        summary: "List jobs, newest first",
-        querystring: JobFilter,
-        response: { 200: pageOf(Receipt), ...PROBLEMS },
-      },
-    },
-    async ({ query }) => {
-      const page = await listJobs(db, {
-        ...query,
-        repo: query.repo && locateRepo(query.repo, queue.config.forges).key,
-      });
-      return { ...page, items: page.items.map(receiptOf) };
     },
   );
 

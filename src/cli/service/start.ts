@@ -1,8 +1,9 @@
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
+import { listen } from "../../api/front.ts";
 import type { Config } from "../../domain/config.ts";
-import { InputError, messageOf } from "../../domain/errors.ts";
+import { InputError } from "../../domain/errors.ts";
 import type { Redactor } from "../../domain/redactor.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { Forges } from "../../forge/forges.ts";
@@ -12,6 +13,7 @@ import { chooseBackend } from "../../sandbox/choose-backend.ts";
 import type { Database } from "../../store/database.ts";
 import { Notifications } from "../../store/notifications.ts";
 import { removeOldTrajectories } from "../../store/retention.ts";
+import { CHECK_IN_MS, checkIn, checkOut } from "../../store/workers.ts";
 import { adminToken, createHome, knownToken } from "../home.ts";
 import { VERSION } from "../version.ts";
 import { checkRunnable } from "./admission.ts";
@@ -20,6 +22,7 @@ import { CONFIG_POLL_MS, configStamp, LiveConfig } from "./live-config.ts";
 import { loadConfig, redactorFor } from "./load-config.ts";
 import { serveProbe } from "./probe.ts";
 import { repeat } from "./repeat.ts";
+import { catchUpReports, connectionsOf, variablesSetHere } from "./reporting.ts";
 import { openStorage, type StorageUrls } from "./storage.ts";
 
 export type Role = "api" | "scheduler" | "worker";
@@ -111,14 +114,18 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
   return { url, token, logger };
 }
 
-async function playApi(core: Core, token: string, { host, port }: ServiceOptions): Promise<string> {
+async function playApi(core: Core, token: string, { host, port, isCommand }: ServiceOptions): Promise<string> {
   const { createApi } = await import("../../api/server.ts");
   const inbox = (await import("../../inbox/start.ts")).startInbox(core);
-  const api = await createApi({ ...core, inbox, adminToken: token, version: VERSION });
-  core.closers.add(api, () => api.close());
-  return api.listen({ host, port }).catch((cause) => {
-    throw new InputError(`Could not listen: ${messageOf(cause)}. Choose another --host or --port.`, { cause });
+  const api = await createApi({
+    ...core,
+    inbox,
+    adminToken: token,
+    connections: () => connectionsOf(core.config, process.env),
+    version: VERSION,
   });
+  core.closers.add(api, () => api.close());
+  return listen(api, core.config, { host, port, isCommand });
 }
 
 /** Chores on the shared store. Several schedulers may run, so each chore must be safe beside itself. */
@@ -127,6 +134,7 @@ async function playScheduler(core: Core): Promise<void> {
   core.every("retention", 10 * 60_000, (signal) =>
     removeOldTrajectories(core.db, core.config.retention.trajectoryDays, signal),
   );
+  core.every("reports", 2000, (signal) => catchUpReports(core.db, signal));
   core.logger.info("The scheduler is ready");
 }
 
@@ -148,6 +156,15 @@ async function playWorker(core: Core, backend: SandboxBackend, url: string, opti
   core.every("leftovers", 10 * 60_000, () => sweepLeftovers(services));
   // Last, so that it is the first to stop.
   closers.add(startWorker(services, options.concurrency), (worker) => worker.stop());
+  const presence = {
+    name: services.name,
+    slots: options.concurrency ?? config.worker.concurrency,
+    sandbox: backend.kind,
+  };
+  closers.add(presence, () => checkOut(core.db, presence.name).catch(() => {}));
+  core.every("presence", CHECK_IN_MS, () =>
+    checkIn(core.db, { ...presence, variables: variablesSetHere(config, process.env) }),
+  );
   logger.info("The worker is ready");
 }
 
