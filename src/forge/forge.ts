@@ -58,7 +58,6 @@ export interface Forge {
 
   /** The open ones from this branch of the repository itself, and those that ended lately. */
   findPullRequests(repo: string, branch: string): Promise<PullRequestDetails[]>;
-  findOpenPullRequest(repo: string, branch: string): Promise<PullRequest | undefined>;
   getPullRequest(repo: string, number: number): Promise<PullRequestDetails>;
   /** The ref that keeps a pull request's last commit, also after it has ended. */
   pullRequestRef(number: number): string;
@@ -116,4 +115,9 @@ export function splitReviewers(reviewers: string[]): { reviewers: string[]; team
     reviewers: reviewers.filter((name) => !name.includes("/")),
     team_reviewers: reviewers.flatMap((name) => name.split("/").slice(1, 2)),
   };
+}
+
+/** Octokit wraps what our transport throws. */
+export function forgeErrorIn(error: Error): ForgeError | undefined {
+  return [error, error.cause].find((each) => each instanceof ForgeError);
 }

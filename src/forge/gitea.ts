@@ -86,10 +86,6 @@ export class Gitea implements Forge {
     return detailsOf(repo, await this.#api.json("GET", `/repos/${repo}/pulls/${number}`));
   }
 
-  async findOpenPullRequest(repo: string, branch: string): Promise<PullRequestDetails | undefined> {
-    return (await this.findPullRequests(repo, branch)).find(({ state }) => state === "open");
-  }
-
   pullRequestRef(number: number): string {
     return `refs/pull/${number}/head`;
   }

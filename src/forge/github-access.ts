@@ -4,7 +4,7 @@ import { rootMessageOf } from "../domain/errors.ts";
 import type { ForgeConfig } from "../domain/forge.ts";
 import type { Redactor } from "../domain/redactor.ts";
 import { oneLine } from "../domain/text.ts";
-import { absentOn, ForgeError } from "./forge.ts";
+import { absentOn, ForgeError, forgeErrorIn } from "./forge.ts";
 import { Transport } from "./transport.ts";
 
 const QUIET = { debug() {}, info() {}, warn() {}, error() {} };
@@ -99,8 +99,9 @@ function placeOf(path: string): Place {
   return { owner, repo };
 }
 
-/** Octokit wraps what the transport throws. */
 function explain(error: Error): never {
-  const known = [error, error.cause].find((each) => each instanceof ForgeError);
-  throw known ?? new ForgeError(`Could not ask GitHub: ${oneLine(rootMessageOf(error), 300)}`, false, { cause: error });
+  throw (
+    forgeErrorIn(error) ??
+    new ForgeError(`Could not ask GitHub: ${oneLine(rootMessageOf(error), 300)}`, false, { cause: error })
+  );
 }

@@ -92,10 +92,6 @@ export class GitHub implements Forge {
     );
   }
 
-  async findOpenPullRequest(repo: string, branch: string): Promise<PullRequestDetails | undefined> {
-    return (await this.findPullRequests(repo, branch)).find(({ state }) => state === "open");
-  }
-
   pullRequestRef(number: number): string {
     return `refs/pull/${number}/head`;
   }

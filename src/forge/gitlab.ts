@@ -67,10 +67,6 @@ export class GitLab implements Forge {
     return detailsOf(await this.#api.json("GET", mergeRequest(repo, number)));
   }
 
-  async findOpenPullRequest(repo: string, branch: string): Promise<PullRequestDetails | undefined> {
-    return (await this.findPullRequests(repo, branch)).find(({ state }) => state === "open");
-  }
-
   pullRequestRef(number: number): string {
     return `refs/merge-requests/${number}/head`;
   }

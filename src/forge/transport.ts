@@ -1,7 +1,7 @@
 import { rootMessageOf } from "../domain/errors.ts";
 import { MB } from "../domain/size-limits.ts";
 import { oneLine, storable } from "../domain/text.ts";
-import { ForgeError, type JobLog } from "./forge.ts";
+import { ForgeError, forgeErrorIn, type JobLog } from "./forge.ts";
 
 const TIMEOUT_MS = 30_000;
 const DEFAULT_WAIT_MS = 60_000;
@@ -37,7 +37,7 @@ export class Transport {
   /** A connection can also break while a body is read. */
   heard<Result>(reading: Promise<Result>): Promise<Result> {
     return reading.catch((cause) => {
-      if (cause instanceof ForgeError) throw cause;
+      if (forgeErrorIn(cause)) throw forgeErrorIn(cause);
       if (cause instanceof SyntaxError) {
         throw new ForgeError(`${this.#name} did not answer in JSON; check the forge's kind and url`, false, { cause });
       }

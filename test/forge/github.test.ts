@@ -108,6 +108,15 @@ test("its credential follows neither a redirect nor a page link to another host"
   expect(leaked).toEqual([undefined]);
 });
 
+test("an expired log is told from an outage", async () => {
+  await world.finishRun(repo, { branch: "main", log: "It broke" });
+  world.faults.push((request) => request.endsWith("/logs") && [410, { message: "Gone" }]);
+  await expect(asUser().failedLogs(repo, [...world.runs.keys()][0])).rejects.toMatchObject({
+    status: 410,
+    isTransient: false,
+  });
+});
+
 test("the guided set-up ends with a key that works", async () => {
   const home = scratchFolder();
   const args = ["github-app", "--org", "acme", "--github-url", world.url, "--public-url", "https://bot.example"];
