@@ -52,7 +52,8 @@ CREATE TABLE pullwright.endings (
 CREATE FUNCTION pullwright.record_ending() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
   failed integer := (NEW.status = 'failed')::int;
-  skipped integer := (NEW.status = 'skipped' AND NEW.outcome NOT IN ('nothing_to_do', 'not_reproduced'))::int;
+  -- The other skips are the normal end of a healthy run.
+  skipped integer := (NEW.status = 'skipped' AND NEW.outcome NOT IN ('nothing_to_do', 'not_reproduced', 'duplicate'))::int;
   failure_streak integer := 0;
   skip_streak integer := 0;
 BEGIN

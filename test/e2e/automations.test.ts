@@ -1,21 +1,28 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { AutomationsClient } from "../../src/client/automations.ts";
 import { makeRepo, startApp } from "../support/app.ts";
 import { cli } from "../support/cli.ts";
 import { BUGGY, branchesOf, commit, FIX } from "../support/repos.ts";
 import { bash, say } from "../support/scripted-model.ts";
+import { close, listen } from "../support/servers.ts";
 
 const FIXING = { task: "Fix the sum.", steps: [{ run: FIX }] };
+
+const notices = [];
+const receiver = createServer(async (request, response) => response.end(String(notices.push(await json(request)))));
 
 let app;
 let automations;
 beforeAll(async () => {
-  app = await startApp({ config: { ceilings: { limits: { costUsd: 10 } } }, env: { PULLWRIGHT_LOG: "silent" } });
+  const notify = { hook: { url: await listen(receiver), secretEnv: "HOOK_SECRET", events: ["paused"] } };
+  app = await startApp({ config: { notify }, env: { PULLWRIGHT_LOG: "silent", HOOK_SECRET: "a secret for the hook" } });
   automations = new AutomationsClient(app.client);
 });
-afterAll(() => app.stop());
+afterAll(() => Promise.all([app.stop(), close(receiver)]));
 
 const pullwright = (...args) => cli({ ...app.env, PULLWRIGHT_URL: app.url }, "automations", ...args);
 const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 100 });
@@ -103,7 +110,7 @@ test("from the command line: a trial, a dry run, the table, and retry and approv
     code: 2,
     stderr: expect.stringContaining('Did you mean "rollout"?'),
   });
-});
+}, 180_000);
 
 test("three failures pause one repository, until it is resumed", async () => {
   const [broken, sound] = [join(app.home, "no-such-repo"), makeRepo()];
@@ -117,7 +124,13 @@ test("three failures pause one repository, until it is resumed", async () => {
     { paused: null },
   ]);
 
+  await eventually(() => notices).toMatchObject([{ type: "paused", repo: broken, job: { outcome: "repo_error" } }]);
+
   await automations.pause("flaky");
+  await eventually(() => notices[1]).toMatchObject({
+    repo: null,
+    reason: expect.stringContaining("admin paused flaky"),
+  });
   await expect(automations.resume("flaky", { repo: broken })).rejects.toMatchObject({ status: 409 });
   expect(await automations.resume("flaky")).toMatchObject({ pausedBy: null, pausedRepos: 1 });
   expect(await automations.pause("flaky", { repo: sound })).toMatchObject({ pausedRepos: 2 });

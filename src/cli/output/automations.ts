@@ -25,7 +25,8 @@ export function formatAutomation(view: AutomationView): string {
   const facts = {
     Automation: `${view.name} (${stateOf(view)})`,
     When: view.rule,
-    "Next runs": on?.schedule && (view.nextRuns.map((run) => local.format(new Date(run))).join(", ") || "none"),
+    [`Next (${timeZone})`]:
+      on?.schedule && (view.nextRuns.map((run) => local.format(new Date(run))).join(", ") || "none"),
     Spent: `${formatCost(view.spent.dailyUsd)}${of(budget.dailyUsd)} today, ${formatCost(view.spent.monthlyUsd)}${of(budget.monthlyUsd)} this month`,
     Problem: view.problem,
   };
