@@ -136,7 +136,9 @@ export function diagnose(
   const { output, tests } = run;
   const what = `The check "${run.name}" (${oneLine(run.command, 60)})`;
   const other = "test: <a command that passes on the base>";
-  if (run.passed) return tests?.length === 0 ? { cause: `${what} ran no test.`, fix: other, output } : undefined;
+  // A command that selects by the base commit rightly finds nothing to test on it.
+  const isIdle = tests?.length === 0 && !run.command.includes("PULLWRIGHT_BASE_COMMIT");
+  if (run.passed) return isIdle ? { cause: `${what} ran no test.`, fix: other, output } : undefined;
   if (run.timedOut) return { cause: `${what} timed out.`, fix: "gate: { timeoutMinutes: <more> }", output };
   const database = DATABASES.find(({ port }) => /refused|connect/i.test(output) && output.match(`\\b${port}\\b`));
   if (database) {

@@ -16,13 +16,17 @@ const KEEP_ONLY_CACHES = `find . -mindepth 1 -maxdepth 1 ${CACHES.map((name) => 
 const COMPLAINTS = [
   /(?<=^\* What went wrong:\n)(.+\n?){1,4}/m,
   /^\[ERROR\] (?!COMPILATION).*(\n\[ERROR\] (?!->)\S.*){0,2}/m,
-  /^.*\b(ERR_PNPM_|No matching distribution|command not found).*$/m,
+  /^.*\b(ERR_PNPM_|No matching distribution|Failed (to build|building wheel)|command not found).*$/m,
   /^.*(error|fatal|exception): +\S.*$/im,
   /^(?!.*(error code|warn)).*\b(error|not found)\b +\S.*$/im,
 ];
 
 /** Failures that one line of configuration mends. */
 const REMEDIES: [RegExp, (found: string) => string][] = [
+  [
+    /(?:Can not find valid pkg-config name|_config(?: executable)?:? not found|fatal error: \S+\.h: No such file)()/,
+    () => "sandbox: { image: <one with the C library that it builds on> }  # with bubblewrap, install that on the host",
+  ],
   [
     /(?:Requires-Python|requires a different Python:.* not in ')\s*>=\s*(\d+\.\d+)/,
     (v) => `toolchains: { python: ">=${v}" }`,

@@ -8,8 +8,8 @@ import { bash, say } from "../support/scripted-model.ts";
 
 let app;
 beforeAll(async () => {
-  // Keeps the installer of toolchains from asking any index.
-  app = await startApp({ config: { defaults: { env: { PIP_NO_INDEX: 1 } } } });
+  // Keeps the installer of toolchains from asking any registry.
+  app = await startApp({ config: { defaults: { env: { PIP_NO_INDEX: 1, npm_config_offline: true } } } });
 });
 afterAll(() => app.stop());
 

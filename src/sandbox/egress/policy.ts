@@ -55,6 +55,11 @@ export function isInspected(policy: EgressPolicy, target: Target): boolean {
   return hasGrant(policy, target) || (!allowsName(policy, target) && isListed(policy.downloads ?? [], target));
 }
 
+/** Whether any target is inspected, so that the sandbox must trust the proxy's authority. */
+export function inspectsAny({ anyPublicHost, downloads = [], grants = [] }: EgressPolicy): boolean {
+  return grants.length > 0 || (downloads.length > 0 && !anyPublicHost);
+}
+
 export function passageFor(policy: EgressPolicy, request: Request): Passage | "closed" | "upload" {
   const { url } = request;
   const target = targetOf(url);
@@ -108,7 +113,7 @@ export function allowsAddress(policy: EgressPolicy, target: Target, address: str
 function isListed(patterns: readonly string[], { host, port }: Target): boolean {
   const names = [host, `${host}:${port}`];
   return patterns.some((pattern) =>
-    names.some((name) => (pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern)),
+    names.some((name) => (pattern.startsWith("*") ? name.endsWith(pattern.slice(1)) : name === pattern)),
   );
 }
 

@@ -8,7 +8,15 @@ import { messageOf } from "../../domain/errors.ts";
 import type { RefusedHost } from "../../domain/sandbox.ts";
 import { checkTarget, dial, dialThrough, Refusal, unbracketed, upstreamProxy } from "./dial.ts";
 import { Forwarder } from "./forward.ts";
-import { type EgressPolicy, isInspected, loopbackTargets, passageFor, type Target, targetOf } from "./policy.ts";
+import {
+  type EgressPolicy,
+  inspectsAny,
+  isInspected,
+  loopbackTargets,
+  passageFor,
+  type Target,
+  targetOf,
+} from "./policy.ts";
 import { proxyAuthority } from "./trust.ts";
 
 const SPARE_TUNNELS = 8;
@@ -83,7 +91,8 @@ export class EgressProxy {
   /** Opens every public host to one of our own commands. No code of the repository's may have run in the sandbox yet. */
   async whileOpen<Result>(run: () => Promise<Result>): Promise<Result> {
     const policy = this.#policy;
-    this.#replacePolicy({ ...policy, anyPublicHost: true });
+    // In the way that the sandbox's authorities allow: it may trust ours alone, or not at all.
+    this.#replacePolicy({ ...policy, ...(inspectsAny(policy) ? { downloads: ["*"] } : { anyPublicHost: true }) });
     try {
       return await run();
     } finally {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { rootCertificates } from "node:tls";
 import type { Authority } from "./authority.ts";
-import type { EgressPolicy } from "./policy.ts";
+import { type EgressPolicy, inspectsAny } from "./policy.ts";
 
 const HOST_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----/g;
@@ -35,9 +35,9 @@ export interface Trust {
 }
 
 /** The authorities that a sandbox can meet: ours where the proxy ends TLS, and the host's where it only tunnels. */
-export async function trustFor({ anyPublicHost, hosts, downloads = [], grants = [] }: EgressPolicy): Promise<Trust> {
-  const inspects = grants.length > 0 || (downloads.length > 0 && !anyPublicHost);
-  const tunnels = anyPublicHost || hosts.length > 0 || !inspects;
+export async function trustFor(policy: EgressPolicy): Promise<Trust> {
+  const inspects = inspectsAny(policy);
+  const tunnels = policy.anyPublicHost || policy.hosts.length > 0 || !inspects;
   const pem = (inspects ? (await proxyAuthority()).pem : "") + (tunnels ? hostCertificates() : "");
   return { pem, keyStore: keyStoreOf(pem), isSpecial: inspects || Boolean(process.env.NODE_EXTRA_CA_CERTS) };
 }

@@ -34,7 +34,7 @@ async function detectMaven(files: ProjectFiles): Promise<Recipe | undefined> {
   return {
     needs: [
       need("java", release ? `>=${release[1]}` : "*", "pom.xml"),
-      ...(root.has("mvnw") ? [] : [need("maven", ">=3.9 <4", "the default")]),
+      ...(root.has("mvnw") ? [] : [{ ...need("maven", ">=3.9 <4", "preferred"), isPreference: true }]),
     ],
     install: `${mvn} -DskipTests test || ${mvn} validate`,
     test: `${mvn} test`,

@@ -2,6 +2,7 @@ import picomatch from "picomatch";
 import { parse } from "yaml";
 import { z } from "zod";
 import { shellQuote } from "../../domain/text.ts";
+import { releaseOf } from "../toolchains/pins.ts";
 import { type Ecosystem, lineage, need, type ProjectFiles, type Recipe, wayUp } from "./ecosystem.ts";
 
 const MANIFESTS =
@@ -48,7 +49,7 @@ interface Manager {
   name: string;
   lockfile: string;
   registry: string;
-  /** `version` is the one that `packageManager` pins. */
+  /** `version` is the one that is pinned. */
   commands(root: ProjectFiles, version: string | undefined): Promise<Commands> | Commands;
 }
 
@@ -131,11 +132,12 @@ async function detect(manager: Manager, files: ProjectFiles): Promise<Recipe | u
   const root = await rootOf(files);
   const rootText = await root.read("package.json");
   const { scripts, packageManager, engines } = parseManifest(rootText);
-  const [, named, version] = /^(npm|pnpm|yarn)@(\d[\w.-]*)/.exec(packageManager) ?? [];
+  const [, named, declared] = /^(npm|pnpm|yarn)@(\d[\w.-]*)/.exec(packageManager) ?? [];
   const isUsed = root.has(manager.lockfile) || (manager === PNPM && root.has("pnpm-workspace.yaml"));
   if (named ? named !== manager.name : !isUsed) return undefined;
 
-  const commands = await manager.commands(root, version);
+  const pin = declared ? need(manager.name, declared, "packageManager") : await releaseOf(manager.name, root);
+  const commands = await manager.commands(root, pin?.version);
   const memberTexts = await root.readAll(await membersOf(root));
   const members = memberTexts.map(parseManifest);
   const atRoot = (command: string | undefined): string | undefined =>
@@ -151,7 +153,7 @@ async function detect(manager: Manager, files: ProjectFiles): Promise<Recipe | u
     needs: [
       need("node", engines.node, "engines in package.json"),
       need("node", commands.node, commands.package),
-      ...(commands.isPinned ? [need(manager.name, version, "packageManager")] : []),
+      ...(pin && commands.isPinned ? [pin] : []),
     ],
     provide,
     install: [provide, atRoot(commands.install)].filter(Boolean).join(" && "),

@@ -1,6 +1,7 @@
 import { parse } from "smol-toml";
 import { shellQuote } from "../../domain/text.ts";
 import { HOME } from "../../sandbox/layout.ts";
+import { releaseOf } from "../toolchains/pins.ts";
 import { type Ecosystem, lineage, need, type ProjectFiles, type Recipe } from "./ecosystem.ts";
 
 const MANIFESTS =
@@ -56,10 +57,17 @@ function forTests(table: object = {}): string[] {
   return named.length > 0 ? named : names.filter((name) => name === "dev");
 }
 
-function provide(tool: string): string {
+/** Makes a recipe install its tool first, in the release that is pinned if one is. */
+async function withTool(tool: string, files: ProjectFiles, made: Recipe): Promise<Recipe> {
+  const pin = await releaseOf(tool, files);
   const own = `${HOME}/.local/${tool}`;
-  const install = `python3 -m venv --clear ${own} && ${own}/bin/pip install -q ${tool} && mkdir -p ${HOME}/.local/bin`;
-  return `{ ${tool} --version >/dev/null 2>&1 || { ${install} && ln -sf ${own}/bin/${tool} ${HOME}/.local/bin/ && hash -r; }; }`;
+  const install = [
+    `python3 -m venv --clear ${own} && ${own}/bin/pip install -q ${tool}${pin ? `==${pin.version}` : ""}`,
+    `mkdir -p ${HOME}/.local/bin && ln -sf ${own}/bin/${tool} ${HOME}/.local/bin/ && hash -r`,
+  ];
+  const provide = `{ ${tool} --version 2>/dev/null | grep -q${pin ? `wF ${pin.version}` : " ."} || { ${install.join(" && ")}; }; }`;
+  const needs = [...made.needs, ...(pin ? [pin] : [])];
+  return { ...made, needs, provide, install: `${NO_VENV} && ${provide} && ${made.install}` };
 }
 
 async function testCommand(files: ProjectFiles): Promise<string | undefined> {
@@ -89,7 +97,7 @@ async function recipe(files: ProjectFiles, steps: string[], pip: string, refresh
   const needs = [
     need("python", asRange(project?.["requires-python"] ?? tool?.poetry?.dependencies?.python), "pyproject.toml"),
   ];
-  return { ...COMMON, needs, install: [NO_VENV, ...steps, ...runner].join(" && "), refresh, test };
+  return { ...COMMON, needs, install: [...steps, ...runner].join(" && "), refresh, test };
 }
 
 /** Python's notation for versions in npm's. Exclusions are left to the installer. */
@@ -121,15 +129,15 @@ async function detectUv(files: ProjectFiles): Promise<Recipe | undefined> {
   );
   const rebuilt = [...local].map(([, name]) => `--reinstall-package ${name}`).join(" ");
   const refresh = rebuilt ? `${sync} --inexact ${rebuilt}` : undefined;
-  return { ...(await recipe(files, [provide("uv"), sync], "uv pip", refresh)), provide: provide("uv") };
+  return withTool("uv", files, await recipe(files, [sync], "uv pip", refresh));
 }
 
 async function detectPoetry(files: ProjectFiles): Promise<Recipe | undefined> {
   if (!files.has("poetry.lock") && !(await pyproject(files)).tool?.poetry) return undefined;
-  const steps = [provide("poetry"), NEW_VENV, "poetry install --no-interaction --no-root"];
+  const steps = [NEW_VENV, "poetry install --no-interaction --no-root"];
   // An application that is no package cannot be installed, and needs no installing.
   const root = "{ poetry install --no-interaction --only-root || true; }";
-  return { ...(await recipe(files, [...steps, root], "pip", root)), provide: provide("poetry"), keep: ["poetry.lock"] };
+  return withTool("poetry", files, { ...(await recipe(files, [...steps, root], "pip", root)), keep: ["poetry.lock"] });
 }
 
 async function detectPip(files: ProjectFiles): Promise<Recipe | undefined> {
@@ -146,6 +154,7 @@ async function detectPip(files: ProjectFiles): Promise<Recipe | undefined> {
     ...forTests(groups).map((name) => `--group ${name}`),
   ];
   const steps = [
+    NO_VENV,
     NEW_VENV,
     ...(forTests(groups).length > 0 ? ["pip install -q 'pip>=25.1'"] : []),
     ...(targets.length > 0 ? [`pip install ${targets.join(" ")}`] : []),

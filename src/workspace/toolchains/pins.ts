@@ -7,6 +7,8 @@ export interface Pin {
   /** A range as npm writes it, or else a name such as "nightly". */
   version: string;
   source: string;
+  /** Our own choice, which yields to the image's version if it cannot be installed. */
+  isPreference?: boolean;
 }
 
 const VERSION_FILES: [string, Tool][] = [
@@ -55,6 +57,11 @@ export async function pinsIn(files: ProjectFiles | undefined): Promise<Pin[]> {
   }
   const all = [...pins, ...(await pinsIn(files.parent()))];
   return all.filter((pin) => all.find(({ name }) => name === pin.name) === pin);
+}
+
+/** The exact release of a package manager that `.tool-versions` names. */
+export async function releaseOf(name: string, files: ProjectFiles): Promise<Pin | undefined> {
+  return (await pinsIn(files)).find((pin) => pin.name === name && /^\d+\.\d+\.\d+$/.test(pin.version));
 }
 
 /** The image that a dev container names. One that is built from a Dockerfile has none. */

@@ -55,7 +55,8 @@ export async function provideToolchains(
       note(`Installing ${tool}${pin ? ` ${pin}` : ""}`);
       const run = await sandbox.egress.whileOpen(() => runSetup(sandbox, PRELUDE + installer(want)));
       version = await versionOf(sandbox, tool);
-      if (!satisfies(version, want)) return { toolchains, failure: unmet(want, had, run) };
+      const required = { tool, pins: pins.filter(({ isPreference }) => !isPreference) };
+      if (!satisfies(version, required)) return { toolchains, failure: unmet(want, had, run) };
     } else if (TOOLS[tool].realFolder) {
       await sandbox.capture(`${PRELUDE}${expose(tool, `$(${TOOLS[tool].realFolder})`)}`);
     }
@@ -92,8 +93,21 @@ function installer({ tool, pins }: Want): string {
   const range = intersection(ranges);
   const lowest = semver.minVersion(range);
   if (!lowest) return 'echo "error: no version satisfies all of that"; false';
-  const fromGo = `root=$(GOTOOLCHAIN=go${lowest} go env GOROOT) && ${expose(tool, "$root/bin")} && exit\n`;
-  return (tool === "go" && semver.gte(lowest, "1.21.0") ? fromGo : "") + fromConda(tool, range);
+  const fromGo = `root=$(GOTOOLCHAIN=go${lowest} go env GOROOT); ${expose(tool, "$root/bin")}`;
+  const sources = [
+    ...(tool === "go" && semver.gte(lowest, "1.21.0") ? [fromGo] : []),
+    fromConda(tool, range),
+    ...(tool === "node" ? [nodeFromNpm(range)] : []),
+  ];
+  return sources.map((script) => `bash -ec ${shellQuote(script)}`).join(" || ");
+}
+
+/** Repositories pin Node to the patch, and conda-forge skips many of those. */
+function nodeFromNpm(range: string): string {
+  const prefix = `${TOOLCHAINS}/node-release`;
+  return `name=node-linux-$(node -p process.arch)
+    npm install --silent --ignore-scripts --no-save --cache ${SCRATCH}/npm --prefix ${prefix} $name@${shellQuote(range)}
+    ${expose("node", `${prefix}/node_modules/$name/bin`)}`;
 }
 
 function fromConda(tool: Tool, range: string): string {
@@ -102,8 +116,7 @@ function fromConda(tool: Tool, range: string): string {
   const prefix = `${TOOLCHAINS}/${tool}`;
   const ranges = [...(preferred ? [intersection([range, preferred])] : []), range];
   const args = [prefix, isBare ? name : "", others.join(" "), ...ranges.map((each) => `${name} ${condaRange(each)}`)];
-  return `set -e
-    python3 -m pip --version >/dev/null || { echo "error: installing it takes Python with pip, which the image lacks"; exit 1; }
+  return `python3 -m pip --version >/dev/null || { echo "error: installing it takes Python with pip, which the image lacks"; exit 1; }
     python=$(python3 -c 'import sys; print(sys.executable)')
     [ -d ${SCRATCH}/rattler ] || "$python" -m pip install -q --only-binary :all: --target ${SCRATCH}/rattler 'py-rattler==0.30.*'
     PYTHONPATH=${SCRATCH}/rattler "$python" -c ${[CONDA_INSTALL, ...args].map(shellQuote).join(" ")}
