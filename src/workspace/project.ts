@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import type { JobSettings } from "../domain/settings.ts";
 import { shellQuote } from "../domain/text.ts";
-import type { ProjectFiles, Recipe } from "./ecosystems/ecosystem.ts";
+import { need, type ProjectFiles, type Recipe } from "./ecosystems/ecosystem.ts";
 import { ownEnvironment } from "./ecosystems/python.ts";
 import { ECOSYSTEMS } from "./ecosystems/table.ts";
 import { foldersOf } from "./project-files.ts";
@@ -63,10 +63,12 @@ export async function detectProject(tree: Tree, settings: ProjectSettings): Prom
   const isDetected = settings.setup === undefined;
   // Commands of the user's own may never touch a tool whose manifest merely lies about, but they must respect its pin.
   const used = parts.filter((part) => isDetected || settings.test === undefined || isNamed(part, settings));
+  // This takes pip from behind pyenv's shim, which fails where it cannot write to pyenv's own folder.
+  const python = /\bpip3? +install\b/.test(settings.setup || "") ? [need("python")] : [];
   const hasOwnImage = settings.sandbox?.image !== undefined || settings.toolchains?.devcontainer === false;
   const common = {
     test,
-    toolchains: toolchainsOf(used, pins.flat(), settings.toolchains),
+    toolchains: toolchainsOf([...used.flatMap((part) => part.needs), ...python], pins.flat(), settings.toolchains),
     devcontainer: hasOwnImage ? undefined : await devcontainerIn(files),
   };
   if (settings.setup === false) return { ...common, env: {} };

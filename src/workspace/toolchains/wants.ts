@@ -1,5 +1,4 @@
 import { Tool, type ToolchainReport, type ToolchainSettings } from "../../domain/toolchain.ts";
-import type { Recipe } from "../ecosystems/ecosystem.ts";
 import { isTool, normalised, type Pin } from "./pins.ts";
 
 /** A tool that the project needs, and all that its version must satisfy. */
@@ -15,9 +14,8 @@ export interface Toolchains {
 }
 
 /** The job's choice wins over the repository's pins, and those over what its manifests merely accept. */
-export function toolchainsOf(recipes: Recipe[], found: Pin[], chosen: ToolchainSettings = {}): Toolchains {
+export function toolchainsOf(needs: Pin[], found: Pin[], chosen: ToolchainSettings = {}): Toolchains {
   const pins = [...new Map(found.map((pin) => [`${pin.source} ${pin.name}`, pin])).values()];
-  const needs = recipes.flatMap((recipe) => recipe.needs);
   const wants = Tool.options.flatMap((tool): Want[] => {
     const [pinned = [], needed = []] = [pins, needs].map((list) => list.filter(({ name }) => name === tool));
     const choice = chosen[tool];
