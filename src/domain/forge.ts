@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EnvName, HttpUrl, text } from "./fields.ts";
+import { EnvName, HttpUrl, Name, text } from "./fields.ts";
 import { strict } from "./parse.ts";
 
 const HOSTED = { github: "https://github.com", gitlab: "https://gitlab.com", gitea: "" };
@@ -8,6 +8,7 @@ export const ForgeConfig = strict({
   kind: z
     .enum(["github", "gitea", "gitlab"], "must be github, gitlab or gitea, which also serves Forgejo")
     .default("github"),
+  plugin: Name.optional().describe("A forge that a plugin adds. `kind` then says only how its webhooks are worded"),
   url: HttpUrl.optional(),
   apiUrl: HttpUrl.optional(),
   tokenEnv: EnvName.optional(),
@@ -17,6 +18,7 @@ export const ForgeConfig = strict({
   .refine((forge) => !(forge.tokenEnv && forge.app), "give tokenEnv or app, not both")
   .refine((forge) => forge.kind === "github" || !forge.app, { path: ["app"], error: "is for GitHub; use tokenEnv" })
   .refine((forge) => forge.url ?? HOSTED[forge.kind], { path: ["url"], error: "is required for Gitea and Forgejo" })
+  .refine((forge) => forge.url ?? !forge.plugin, { path: ["url"], error: "is required for a plugin's forge" })
   .transform((forge) => ({ ...forge, url: forge.url ?? HOSTED[forge.kind] }));
 export type ForgeConfig = z.infer<typeof ForgeConfig>;
 

@@ -3,6 +3,7 @@ import { InputError } from "../domain/errors.ts";
 import type { ForgeConfig } from "../domain/forge.ts";
 import type { Redactor } from "../domain/redactor.ts";
 import type { Forge } from "./forge.ts";
+import { PLUGGED_FORGES } from "./plugged.ts";
 
 type ForgeClass = new (config: ForgeConfig, secret: string | undefined, redactor: Redactor) => Forge;
 
@@ -27,10 +28,7 @@ export class Forges {
   }
 
   get(name: string): Promise<Forge> {
-    const config = this.#configs[name] as ForgeConfig;
-    const forge =
-      this.#opened.get(name) ??
-      KINDS[config.kind]().then((Kind) => new Kind(config, this.secretIn(secretVariable(config)), this.#redactor));
+    const forge = this.#opened.get(name) ?? this.#open(this.#configs[name] as ForgeConfig);
     this.#opened.set(name, forge);
     return forge;
   }
@@ -45,6 +43,12 @@ export class Forges {
 
   secretIn(variable: string | undefined): string | undefined {
     return this.#env[variable ?? ""]?.trim() || undefined;
+  }
+
+  async #open(config: ForgeConfig): Promise<Forge> {
+    const secret = this.secretIn(secretVariable(config));
+    if (config.plugin) return PLUGGED_FORGES.need(config.plugin)(config, secret, this.#redactor);
+    return new (await KINDS[config.kind]())(config, secret, this.#redactor);
   }
 }
 
