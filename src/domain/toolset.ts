@@ -59,6 +59,7 @@ export const TOOLSET_CONFIG = {
   presets: z.record(Name, Preset).default({}),
   mcpServers: z.record(Name, TrustedMcpServer).default({}),
   skills: z.array(text(1000)).default([]).describe("Folders of skills, relative to this file"),
+  plugins: z.array(text(1000)).default([]).describe("Modules, relative to this file"),
 };
 
 export const TOOLSET_EVENTS = {

@@ -5,6 +5,7 @@ import { nearest } from "../domain/parse.ts";
 import type { Preset } from "../domain/toolset.ts";
 import type { Assignment } from "./agent.ts";
 import type { Model } from "./model.ts";
+import { PLUGGED_TOOLS } from "./plugged.ts";
 import { type Skill, skillTool } from "./skills.ts";
 import { delegateTool } from "./subagents.ts";
 import { bash } from "./tools/bash.ts";
@@ -26,34 +27,40 @@ const PRESETS: Record<string, Preset> = {
 };
 
 const WORKING_TOOLS = [bash, read, edit, write, search];
-/** These are put together for each job. */
-const OTHER_NAMES = ["skill", "plan", "delegate", "script"];
+export const BUILT_IN_TOOLS = [
+  ...STANDARD,
+  "search",
+  "plan",
+  "delegate",
+  "script",
+  "give_up",
+  "find_tools",
+  "use_tool",
+];
 
 /** What a job's tools are made from. */
 export interface Kit {
   assignment: Assignment;
   skills: Skill[];
   mcp: Tool[];
-  /** From plugins. */
-  added: Tool[];
   subagentModel(): Promise<Model>;
 }
 
 /** The job's preset with its own `tools` added. Throws an `InputError` for a name that is not known. */
-export function presetOf(agent: AgentSettings, config: Config, added: Tool[]): Preset {
+export function presetOf(agent: AgentSettings, config: Config): Preset {
   const presets = new Map(Object.entries({ ...PRESETS, ...config.presets }));
   const preset = presets.get(agent.preset);
   if (!preset) throw unknown("agent.preset: there is no preset", agent.preset, [...presets.keys()]);
   const tools = [...new Set([...preset.tools, ...(agent.tools ?? [])])];
-  const known = [...[...WORKING_TOOLS, ...added, giveUp].map((tool) => tool.definition.name), ...OTHER_NAMES];
+  const known = [...BUILT_IN_TOOLS, ...PLUGGED_TOOLS.keys()];
   const stranger = tools.find((name) => !known.includes(name));
   if (stranger) throw unknown("There is no tool", stranger, known);
   return { ...preset, tools };
 }
 
 /** What the model is offered. A capability that the job has no use for is not among it. */
-export function toolsOf({ tools: names }: Preset, { assignment, skills, mcp, added, subagentModel }: Kit): Tool[] {
-  const working = [...WORKING_TOOLS, ...added].filter((tool) => names.includes(tool.definition.name));
+export function toolsOf({ tools: names }: Preset, { assignment, skills, mcp, subagentModel }: Kit): Tool[] {
+  const working = [...WORKING_TOOLS, ...PLUGGED_TOOLS.values()].filter((tool) => names.includes(tool.definition.name));
   const direct = [...working, ...offer(mcp)];
   const scripted = (): Tool[] =>
     isLarge(mcp)

@@ -5,7 +5,8 @@ import type { JobSettings } from "../domain/settings.ts";
 import type { Agent, Assignment } from "../runtime/agent.ts";
 import { LoopAgent } from "../runtime/loop.ts";
 import type { Model } from "../runtime/model.ts";
-import { toolsOf } from "../runtime/presets.ts";
+import { PLUGGED_AGENTS } from "../runtime/plugged.ts";
+import { BUILT_IN_TOOLS, type Kit, toolsOf } from "../runtime/presets.ts";
 import type { Briefing } from "../runtime/prompt.ts";
 import { install, installUsed, operatorSkills, repositorySkills, SKILL_FILE, type Skill } from "../runtime/skills.ts";
 import { type Staffing, staffingOf } from "../runtime/staffing.ts";
@@ -19,27 +20,40 @@ import type { Attempt } from "./services.ts";
 export interface Hired {
   agent: Agent;
   assignment: Assignment;
-  /** Those of our own agent. */
-  tools: Tool[];
 }
 
 /** Puts together the agent that the job asks for, while its sandbox starts. MCP and ACP load only if it does. */
 export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): Promise<Hired> {
   const { settings } = plan;
-  const { acp } = settings.agent;
+  const { acp, plugin, subagentModel } = settings.agent;
   // An outside agent is set up for one protocol, so of a list it gets the first.
   const choice = acp ? modelNamesOf(settings.model)[0] : settings.model;
   const [equipment, model] = await Promise.all([equip(attempt, plan, starting), connectModels(attempt, choice)]);
   const { assignment, skills, servers } = equipment;
   if (!acp) {
-    const tools = await toolsFor(attempt, plan, equipment, model);
-    return { agent: new LoopAgent(model, tools), assignment, tools };
+    // By default the one in force, so that a child's outage does not move its parent along a list.
+    const childModel = (): Promise<Model> => connectModels(attempt, subagentModel ?? model.name);
+    const tools = toolsOf(equipment.preset, await kitOf(attempt, equipment, childModel));
+    return { agent: plugin ? PLUGGED_AGENTS.need(plugin)(model, tools) : new LoopAgent(model, tools), assignment };
   }
   const { AcpAgent } = await import("../runtime/acp/agent.ts");
   await Promise.all(skills.map((skill) => install(skill, assignment.sandbox)));
   const programs = servers.flatMap(({ name, place }) => (place.kind === "sandbox" ? [[name, place.program]] : []));
   const agent = new AcpAgent(acp, model, Object.fromEntries(programs), attempt.services.redactor);
-  return { agent, assignment, tools: [] };
+  return { agent, assignment };
+}
+
+/** Every tool that the job's agent or its subagents could have. */
+export async function toolsWithoutModel(
+  attempt: Attempt,
+  plan: Plan,
+  starting: Promise<Sandbox>,
+): Promise<{ tools: Tool[]; assignment: Assignment }> {
+  const equipment = await equip(attempt, plan, starting);
+  const { preset, assignment } = equipment;
+  const kit = await kitOf(attempt, equipment, () => Promise.reject(new Error("There is no model")));
+  const direct = { tools: BUILT_IN_TOOLS.concat(preset.tools).filter((name) => name !== "script") };
+  return { tools: [...toolsOf(preset, kit), ...toolsOf(direct, kit)], assignment };
 }
 
 interface Equipment extends Staffing {
@@ -63,18 +77,13 @@ async function equip(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): 
   return { ...staffing, skills, assignment: { task, briefing, limits: settings.limits, sandbox, log, signal } };
 }
 
-async function toolsFor(attempt: Attempt, { settings }: Plan, equipment: Equipment, model: Model): Promise<Tool[]> {
-  const { assignment, skills, servers, preset } = equipment;
+async function kitOf(attempt: Attempt, equipment: Equipment, subagentModel: Kit["subagentModel"]): Promise<Kit> {
+  const { assignment, skills, servers } = equipment;
   const { sandbox, log, signal } = assignment;
-  const { subagentModel } = settings.agent;
   await installUsed(skills, log.events, sandbox);
   const client = servers.length > 0 ? await import("../runtime/mcp/tools.ts") : undefined;
-  return toolsOf(preset, {
-    ...{ assignment, skills, added: [] },
-    mcp: (await client?.mcpTools(servers, sandbox, attempt.services.redactor, signal)) ?? [],
-    // The one in force, so that a child's outage does not move its parent along a list.
-    subagentModel: () => connectModels(attempt, subagentModel ?? model.name),
-  });
+  const mcp = (await client?.mcpTools(servers, sandbox, attempt.services.redactor, signal)) ?? [];
+  return { assignment, skills, mcp, subagentModel };
 }
 
 function notesOn({ agent, services = {} }: JobSettings): string[] {

@@ -34,6 +34,8 @@ export class Gateway {
   #last: { fields?: Body; history: unknown[] } = { history: [] };
 
   constructor(model: Model, redactor: Redactor) {
+    if (!(model.protocol in WIRES))
+      throw new InputError(`An ACP agent cannot use ${model.name}, whose protocol is a plugin's.`);
     this.#model = model;
     this.#redactor = redactor;
   }

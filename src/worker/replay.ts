@@ -1,0 +1,67 @@
+import type { Ending } from "../domain/outcome.ts";
+import type { Comparison } from "../domain/replay.ts";
+import { oneLine, plural } from "../domain/text.ts";
+import type { Assignment } from "../runtime/agent.ts";
+import { withinTime } from "../runtime/limits.ts";
+import { comparable, type RecordedCall, recordedCalls } from "../runtime/replay.ts";
+import { callTool, type Tool, type ToolOutput } from "../runtime/tools/tool.ts";
+import { describeExit } from "../sandbox/sandbox.ts";
+import { listEvents } from "../store/events.ts";
+import { toolsWithoutModel } from "./hire.ts";
+import { openWorkspace, type Plan } from "./plan.ts";
+import type { Attempt } from "./services.ts";
+
+/** The whole way of a job that only runs another's calls again. It calls no model and publishes nothing. */
+export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Promise<Ending> {
+  const { services, log } = attempt;
+  const events = await listEvents(services.db, of);
+  const replies = events.filter(({ type }) => type === "model.reply");
+  const counts = { same: 0, different: 0, skipped: 0 };
+  const workspace = openWorkspace(attempt, plan);
+  try {
+    log.enter("setup");
+    const starting = workspace.open(plan.base.commit).then(({ sandbox }) => sandbox);
+    const { tools, assignment } = await toolsWithoutModel(attempt, plan, starting);
+    log.enter("agent");
+    await withinTime(log.progress, plan.settings.limits, attempt.signal, async (signal) => {
+      for (const recorded of recordedCalls(events)) {
+        const { seq, call, result } = recorded;
+        const output = await runAgain(recorded, tools, { ...assignment, signal });
+        const [was, now] = [result.text, services.redactor.text(output?.text ?? "")].map(comparable);
+        const isSame = was === now && result.failed === output?.failed;
+        const verdict: Comparison["verdict"] = !output ? "skipped" : isSame ? "same" : "different";
+        counts[verdict]++;
+        const step = replies.filter((reply) => reply.seq < seq).length;
+        const data = { seq, step, verdict, call: oneLine(`${call.name} ${call.arguments}`, 200) };
+        await log.append({ type: "replay.compared", data: verdict === "different" ? { ...data, was, now } : data });
+      }
+    });
+  } finally {
+    await workspace.close();
+  }
+  const skipped = counts.skipped > 0 ? `; ${counts.skipped} more may act outside the sandbox, and did not run` : "";
+  const ran = plural(counts.same + counts.different, "call");
+  return {
+    outcome: "no_changes",
+    reason: `Of ${ran} of job ${of}, ${counts.different} gave another result${skipped}.`,
+  };
+}
+
+/** Gives nothing for a call that must not run twice. */
+async function runAgain(
+  { seq, call, offered, env }: RecordedCall,
+  tools: Tool[],
+  { sandbox, signal, limits }: Assignment,
+): Promise<ToolOutput | undefined> {
+  if (env) {
+    const exit = await sandbox.exec(call.arguments, { env, signal, timeoutMs: limits.minutes * 60_000 });
+    const failed = exit.exitCode !== 0;
+    return {
+      text: failed ? `${exit.output.trimEnd()}\n[${describeExit(exit)}]`.trimStart() : exit.output.trimEnd(),
+      failed,
+    };
+  }
+  const own = offered?.flatMap((name) => tools.find(({ definition }) => definition.name === name) ?? []) ?? [];
+  if (own.find(({ definition }) => definition.name === call.name)?.actsOutside) return undefined;
+  return callTool(own, call, { sandbox, signal, replayOf: seq });
+}
