@@ -11,6 +11,7 @@ export const AgentSettings = strict({
   tools: z.array(Name).optional().describe("Beside the preset's"),
   mcp: z.record(Name, McpServer).optional(),
   subagentModel: ModelName.optional(),
+  plugin: Name.optional().describe("An agent that a plugin adds, which works in place of ours"),
   acp: AcpSettings.optional().describe("An outside agent, which works in place of ours"),
 });
 export type AgentSettings = z.infer<typeof AgentSettings>;

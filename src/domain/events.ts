@@ -6,6 +6,7 @@ import { PUBLISH_EVENTS } from "./forge.ts";
 import { GATE_EVENTS } from "./gate.ts";
 import { Outcome, Status } from "./outcome.ts";
 import type { Progress } from "./receipt.ts";
+import { REPLAY_EVENTS } from "./replay.ts";
 import { RefusedHost, SandboxReport } from "./sandbox.ts";
 import { ToolchainReport } from "./toolchain.ts";
 import { TOOLSET_EVENTS } from "./toolset.ts";
@@ -55,6 +56,7 @@ const EVENTS = {
   ...WORKFLOW_EVENTS,
   ...AGENT_EVENTS,
   ...TOOLSET_EVENTS,
+  ...REPLAY_EVENTS,
   ...GATE_EVENTS,
   ...PUBLISH_EVENTS,
 };

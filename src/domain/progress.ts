@@ -65,6 +65,9 @@ function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Prog
           toolFailures: usage.toolFailures + Number(event.data.failed),
         },
       };
+    case "job.forked":
+      // The steps before were paid for by the first job.
+      return { usage: NO_PROGRESS.usage, timings: {}, phase: null, gate: null };
     case "subagent.event":
       return { usage: changesBy(unwrapped(event), { ...NO_PROGRESS, usage }).usage ?? usage };
     case "agent.finished":

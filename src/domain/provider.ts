@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { EnvName, HttpUrl, text } from "./fields.ts";
 import { strict } from "./parse.ts";
+import { PluginRef } from "./plugged.ts";
 
 export const ModelName = text(200).regex(/^[\w.-]+\/\S+$/, "must be PROVIDER/MODEL, such as openai/gpt-6.2-sol");
 
@@ -54,7 +55,7 @@ export type Protocol = z.infer<typeof Protocol>;
 
 /** All optional, because an entry named after a built-in provider changes only what it states. */
 export const ProviderConfig = strict({
-  protocol: Protocol,
+  protocol: z.union([Protocol, PluginRef]),
   baseUrl: HttpUrl,
   apiKeyEnv: EnvName,
   dialect: Dialect,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { text } from "./fields.ts";
 import { strict } from "./parse.ts";
+import { PluginRef } from "./plugged.ts";
 
 export const SandboxKind = z.enum(["docker", "bubblewrap"]);
 export type SandboxKind = z.infer<typeof SandboxKind>;
@@ -48,7 +49,7 @@ export const SANDBOX_DEFAULTS: SandboxSettings = {
 
 /** The operator's choices for this machine. */
 export const SandboxConfig = strict({
-  kind: SandboxKind.optional(),
+  kind: z.union([SandboxKind, PluginRef]).optional(),
   baseImage: ImageName.default("node:24-trixie-slim").describe(
     "The default image is built on this, and the guest's Node comes from it",
   ),
@@ -58,7 +59,7 @@ export const SandboxConfig = strict({
 export type SandboxConfig = z.infer<typeof SandboxConfig>;
 
 export const SandboxReport = z.object({
-  kind: SandboxKind,
+  kind: z.string().describe("docker, bubblewrap, or the name that a plugin's backend gives"),
   mode: SandboxMode,
   image: z.string(),
   imageId: z.string(),

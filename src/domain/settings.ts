@@ -8,7 +8,7 @@ import type { JobFields, JobRequest, RepoFile } from "./job.ts";
 import type { Repo } from "./repo.ts";
 import { SANDBOX_DEFAULTS, SandboxMode } from "./sandbox.ts";
 
-const DEFAULTS = {
+export const DEFAULTS = {
   directory: ".",
   env: {} as NonNullable<JobFields["env"]>,
   gate: GATE_DEFAULTS,

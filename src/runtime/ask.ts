@@ -6,6 +6,7 @@ import { plural } from "../domain/text.ts";
 import { canCompact, startSummary } from "./compaction.ts";
 import { type Conversation, imagesOf } from "./conversation.ts";
 import { type Model, ModelError } from "./model.ts";
+import { wasteNotes } from "./waste.ts";
 
 const MAX_TRIES = 6;
 const FIRST_WAIT_MS = 1000;
@@ -20,10 +21,11 @@ export async function ask(model: Model, conversation: Conversation, log: EventLo
   for (let tries = 1; ; tries++) {
     try {
       const { reply, calls } = await model.complete(conversation, signal);
-      return await log.append(
+      await log.append(
         { type: "model.reply", data: reply },
         ...calls.map((call) => ({ type: "tool.call", data: call }) as const),
       );
+      return await log.append(...wasteNotes(model, log.events));
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       if (error.kind === "overflow" && canCompact(log.events)) return log.append(...startSummary(conversation, model));

@@ -10,6 +10,8 @@ export interface Model {
   /** `provider/model`. */
   name: string;
   protocol: string;
+  /** How hard it was asked to think, if it was. */
+  effort?: string;
   contextWindow: number;
   maxOutputTokens: number;
   /** The fields that every request has beside the conversation. */

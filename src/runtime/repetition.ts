@@ -6,7 +6,8 @@ const WINDOW = 4;
 const WARN_AT = 2;
 export const STOP_AT = 7;
 
-const WARNING = "\n[You are repeating a call with the same result. Change your approach, or the job will be stopped.]";
+export const WARNING =
+  "\n[You are repeating a call with the same result. Change your approach, or the job will be stopped.]";
 
 /** For how many calls in a row the agent has learned nothing. Polling whose output changes does not count. */
 export function staleStreak(messages: Message[], next?: { call: ToolCall; text: string }): number {

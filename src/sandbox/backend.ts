@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import type { Resources, SandboxKind, SandboxMode, SandboxReport } from "../domain/sandbox.ts";
+import type { Resources, SandboxMode, SandboxReport } from "../domain/sandbox.ts";
 
 /** What a sandbox's system folders hold. */
 export interface Image {
@@ -60,7 +60,7 @@ export interface Inventory {
 
 /** A backend does one thing: it runs the guest in isolation. */
 export interface SandboxBackend {
-  kind: SandboxKind;
+  kind: SandboxReport["kind"];
   /** Builds or pulls the image if it must, and reports that through `onProgress`. */
   image(name: string | undefined, onProgress: (line: string) => void, signal: AbortSignal): Promise<Image>;
   /** `command` makes the box's first process from the paths at which Node and the guest lie in it. */

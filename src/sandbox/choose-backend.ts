@@ -1,7 +1,9 @@
 import { InputError, messageOf } from "../domain/errors.ts";
+import { isPluginRef } from "../domain/plugged.ts";
 import { type SandboxConfig, SandboxKind } from "../domain/sandbox.ts";
 import { oneLine } from "../domain/text.ts";
 import type { SandboxBackend } from "./backend.ts";
+import { PLUGGED_SANDBOXES } from "./plugged.ts";
 
 const FIXES: Record<SandboxKind, string> = {
   docker: "Start Docker, or point DOCKER_HOST at an engine",
@@ -10,6 +12,7 @@ const FIXES: Record<SandboxKind, string> = {
 
 /** Docker wherever an engine answers, else bubblewrap. Nothing ever runs without one of them. */
 export async function chooseBackend(config: SandboxConfig, home: string): Promise<SandboxBackend> {
+  if (config.kind && isPluginRef(config.kind)) return PLUGGED_SANDBOXES.need(config.kind)(config, home);
   const problems: string[] = [];
   for (const kind of config.kind ? [config.kind] : SandboxKind.options) {
     try {

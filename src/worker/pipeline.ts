@@ -12,6 +12,7 @@ import { openGate } from "./open-gate.ts";
 import { openWorkspace, type Plan, planJob } from "./plan.ts";
 import { publish } from "./publish.ts";
 import { workAndRepair } from "./repair.ts";
+import { replayCalls } from "./replay.ts";
 import { notReproduced } from "./reproduce.ts";
 import type { Attempt } from "./services.ts";
 import { standingVerdict } from "./standing-verdict.ts";
@@ -25,6 +26,8 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
   const plan = await planJob(attempt);
   const verifying = lastEvent(log.events, "gate.verifying");
   if (verifying) return verifyAgain(attempt, plan, verifying.data);
+  const replaying = lastEvent(log.events, "replay.started");
+  if (replaying) return replayCalls(attempt, plan, replaying.data.of);
   if (plan.checks.length === 0 && plan.settings.test !== false) {
     const fix = 'Set "test" (--test), or "test: false" to have a person approve an unverified change';
     return { outcome: "no_gate", reason: `No test command was found, so nothing could verify the work. ${fix}.` };

@@ -109,7 +109,7 @@ async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, wanted
   return base;
 }
 
-export function remoteOf({ url, forge }: Repo, { forges }: Site): Remote {
+export function remoteOf({ url, forge }: Repo, { forges }: Pick<Site, "forges">): Remote {
   return { url, credentials: forge && (async () => (await forges.get(forge.name)).gitCredentials(forge.path)) };
 }
 

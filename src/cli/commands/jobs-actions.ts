@@ -21,10 +21,12 @@ export async function show(id: string, options: JsonOption): Promise<void> {
 export function logs(id: string, { json, follow }: JsonOption & { follow?: boolean }): Promise<void> {
   return withClient(async (client) => {
     const items: JobEvent[] = [];
+    let step = 0;
     for await (const event of follow ? client.follow(id) : client.events(id)) {
       const described = json ? undefined : describeEvent(event);
       if (json) items.push(event);
       if (!described) continue;
+      if (event.type === "model.reply") described.line = `[step ${++step}] ${described.line}`;
       const detail = described.detail?.trimEnd().replace(/^/gm, "          ");
       process.stdout.write(
         printable(`${event.time.slice(11, 19)}  ${described.line}\n${described.detail ? `${detail}\n` : ""}`),

@@ -19,7 +19,7 @@ export const CONFIG_POLL_MS = 500;
 /** The keys that are read anew at each use. The rest shaped something when the process started. */
 const LIVE_KEYS: (keyof Config)[] = [
   ...(["automations", "budget", "notify"] as const),
-  ...(["model", "providers", "defaults", "repos", "ceilings", "author"] as const),
+  ...(["model", "providers", "defaults", "repos", "ceilings", "author", "presets", "mcpServers", "skills"] as const),
 ];
 
 /** Keeps a process's config, and the automations in the database, the same as the file. */

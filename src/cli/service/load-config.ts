@@ -23,6 +23,8 @@ export async function loadConfig({ mustExist = false } = {}): Promise<Config> {
   const config = mustExist || PULLWRIGHT_CONFIG || existsSync(file) ? await readYaml(Config, file) : Config.parse({});
 
   config.skills = config.skills.map((path) => resolve(dirname(file), path));
+  config.plugins = config.plugins.map((path) => resolve(dirname(file), path));
+  if (config.plugins.length > 0) await (await import("./load-plugins.ts")).loadPlugins(config.plugins);
   if (PULLWRIGHT_SANDBOX) {
     config.sandbox.kind = parseInput(
       SandboxKind,

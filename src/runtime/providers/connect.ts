@@ -1,6 +1,8 @@
+import { isPluginRef } from "../../domain/plugged.ts";
 import type { Protocol } from "../../domain/provider.ts";
 import { type Relay, withoutImages } from "../conversation.ts";
 import { type Completion, estimateTokens, type Model, ModelError } from "../model.ts";
+import { PLUGGED_PROVIDERS } from "../plugged.ts";
 import type { Adapter, Body, RawReply } from "./adapter.ts";
 import { classify } from "./classify.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -19,7 +21,9 @@ const ADAPTERS: Record<Protocol, () => Promise<{ adapter: Adapter }>> = {
 };
 
 export async function connectModel(endpoint: Endpoint, cacheKey: string): Promise<Model> {
-  const [{ adapter }, pricing] = await Promise.all([ADAPTERS[endpoint.protocol](), pricingOf(endpoint)]);
+  const { protocol } = endpoint;
+  const loading = isPluginRef(protocol) ? { adapter: PLUGGED_PROVIDERS.need(protocol) } : ADAPTERS[protocol]();
+  const [{ adapter }, pricing] = await Promise.all([loading, pricingOf(endpoint)]);
   const contextWindow = endpoint.contextWindow ?? pricing.contextWindow ?? DEFAULT_CONTEXT_WINDOW;
   const maxOutputTokens =
     endpoint.maxOutputTokens ?? Math.min(MAX_DEFAULT_OUTPUT_TOKENS, Math.floor(contextWindow / 8));
@@ -56,6 +60,7 @@ export async function connectModel(endpoint: Endpoint, cacheKey: string): Promis
   return {
     name: endpoint.name,
     protocol: endpoint.protocol,
+    effort: endpoint.effort,
     contextWindow,
     maxOutputTokens,
     settings,

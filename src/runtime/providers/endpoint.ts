@@ -1,6 +1,7 @@
 import type { Config, Environment } from "../../domain/config.ts";
 import { InputError } from "../../domain/errors.ts";
 import { nearest } from "../../domain/parse.ts";
+import type { PluginRef } from "../../domain/plugged.ts";
 import {
   type Dialect,
   type ModelChoice,
@@ -19,7 +20,7 @@ export interface Endpoint extends Omit<ModelConfig, "dialect"> {
   name: string;
   /** As the provider knows it. */
   modelId: string;
-  protocol: Protocol;
+  protocol: Protocol | PluginRef;
   baseUrl: string;
   apiKeyEnv?: string;
   apiKey?: string;
