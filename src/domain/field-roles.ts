@@ -5,7 +5,7 @@ import type { JobFields } from "./job.ts";
 const FIELD_ROLES: Record<string, Role> = {
   ...forRole(
     "submit",
-    "repo task base branch model setup test directory env steps if limits priority dryRun pullRequest",
+    "repo task at instruction base branch model setup test directory env steps if limits priority dryRun pullRequest",
   ),
   ...forRole("submit", "toolchains agent.preset agent.test gate.checks gate.repairRounds gate.review"),
   ...forRole("submit", "sandbox.memoryMb sandbox.cpus sandbox.processes sandbox.diskMb"),

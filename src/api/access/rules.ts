@@ -88,6 +88,7 @@ const RULES: Record<string, [Role, Scope]> = {
   "POST /v1/jobs/:id/approve": ["approve", knownJob],
   "POST /v1/jobs/:id/reject": ["approve", knownJob],
   "POST /v1/jobs/:id/fork": ["submit", changedJob],
+  "POST /v1/jobs/:id/replay": ["submit", knownJob],
   "POST /v1/jobs/:id/verify": ["submit", knownJob],
   "GET /v1/automations": ["read", own],
   "GET /v1/automations/:name": ["read", automation],

@@ -1,0 +1,49 @@
+import type { ReactNode } from "react";
+import { wordsOf } from "../../domain/words.ts";
+import { operator, useFilters, usePages } from "../api.ts";
+import { SearchBox } from "../ui/forms.tsx";
+import { Empty, PagedList, PageHead } from "../ui/page.tsx";
+import { JobRow } from "../ui/status.tsx";
+import { Marked } from "../ui/terminal.tsx";
+import { RepoChoice } from "./jobs.tsx";
+
+export default function Search(): ReactNode {
+  const [{ q, repo }, setFilters] = useFilters();
+  const pages = usePages(
+    ["search", q, repo],
+    async (cursor) => (q ? operator.search({ q, repo, cursor }) : { items: [], nextCursor: null }),
+    false,
+  );
+  const empty = (
+    <Empty title={q ? "No log holds all of these words" : "Search every trajectory"}>
+      {q
+        ? "Try fewer words. A running job is searched from its own page."
+        : "Find an error, a command or a file in the logs of jobs that have ended or wait."}
+    </Empty>
+  );
+  return (
+    <>
+      <PageHead title="Search" />
+      <div className="filters">
+        <SearchBox
+          name="Search reasoning, commands and output"
+          value={q}
+          onChange={(text) => setFilters({ q: text })}
+        />
+        <RepoChoice />
+      </div>
+      <PagedList pages={pages} empty={empty}>
+        {(hits) =>
+          hits.map(({ job, event }) => (
+            <JobRow
+              key={job.id}
+              job={job}
+              href={`/jobs/${job.id}/trajectory${event ? `?event=${event.seq}` : ""}`}
+              detail={event && <Marked text={event.excerpt} words={wordsOf(q ?? "")} />}
+            />
+          ))
+        }
+      </PagedList>
+    </>
+  );
+}
