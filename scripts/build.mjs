@@ -1,8 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { buildSync } from "esbuild";
+import { buildDashboard } from "./build-dashboard.mjs";
 
-rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist", { recursive: true });
+for (const name of readdirSync("dist")) if (name !== "dashboard") rmSync(`dist/${name}`, { recursive: true });
+await buildDashboard();
 // `npm run check` does the type checking.
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });
 buildSync({
