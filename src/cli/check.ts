@@ -103,8 +103,10 @@ async function shell(sandbox: Sandbox, problem?: string): Promise<number> {
   const { stdin, stdout, stderr, env } = process;
   if (problem) stderr.write(`${printable(problem)}\n`);
   const size = `stty rows ${stdout.rows || 24} cols ${stdout.columns || 80}`;
-  const command = stdin.isTTY ? `script -qec '${size}; exec bash --norc -i' /dev/null 2>&1` : "bash --norc 2>&1";
-  const child = await sandbox.spawn(command, { env: { TERM: env.TERM ?? "dumb", PS1: "sandbox:\\w\\$ " } });
+  const command = stdin.isTTY
+    ? `script -qec '${size}; PS1="sandbox:\\w$ " exec bash --norc -i' /dev/null 2>&1`
+    : "bash --norc 2>&1";
+  const child = await sandbox.spawn(command, { env: { TERM: env.TERM ?? "dumb" } });
   if (stdin.isTTY) stdin.setRawMode(true);
   stdin.pipe(child.stdin);
   try {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { asStrings, type Service } from "../domain/service.ts";
 import { lastLines, oneLine, shellQuote } from "../domain/text.ts";
 import type { Image, Sidecar } from "../sandbox/backend.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { CommandOptions, Sandbox } from "../sandbox/sandbox.ts";
 import { explainedFailure, type SetupRun } from "./setup.ts";
 
 const LOGS = "/tmp/services";
@@ -26,7 +26,7 @@ async function start(sandbox: Sandbox, service: NamedService): Promise<SetupRun 
   const env = asStrings(service.env);
   const running = await (image ? sandbox.startSidecar({ name, image, env }) : runInside(sandbox, service, env));
   const listens = (): Promise<boolean> =>
-    succeeds(sandbox, `: <>/dev/tcp/127.0.0.1/${port} || : <>/dev/tcp/::1/${port}`);
+    succeeds(sandbox, `: <>/dev/tcp/127.0.0.1/${port} || : <>/dev/tcp/::1/${port}`, { cwd: "/" });
   const failure = async (what: string): Promise<SetupRun> => {
     const said = oneLine(lastLines(await running.output(), 5).slice(-400), 400) || "nothing";
     const output = `The service "${name}" ${what}. It said: ${said.replace(/\.$/, "")}. Correct services.${name}.`;
@@ -51,15 +51,15 @@ async function runInside(
 ): Promise<Sidecar> {
   const log = `${LOGS}/${name}.log`;
   // A command that succeeds may have left a daemon behind, so only a failure marks the end.
-  const script = `mkdir -p ${LOGS}; { bash -c ${shellQuote(run)} || touch ${log}.failed; } >${log} 2>&1 &`;
-  await sandbox.capture(script, { env, cwd: sandbox.cwd });
+  const script = `mkdir -p ${LOGS}; { cd ${shellQuote(sandbox.cwd)} && bash -c ${shellQuote(run)} || touch ${log}.failed; } >${log} 2>&1 &`;
+  await sandbox.capture(script, { env });
   return {
-    succeeds: (command) => succeeds(sandbox, command, env),
-    isRunning: () => succeeds(sandbox, `[ ! -e ${log}.failed ]`),
-    output: async () => (await sandbox.exec(`tail -c 4000 ${log}`, { timeoutMs: PROBE_TIMEOUT_MS })).output,
+    succeeds: (command) => succeeds(sandbox, command, { env }),
+    isRunning: () => succeeds(sandbox, `[ ! -e ${log}.failed ]`, { cwd: "/" }),
+    output: async () => (await sandbox.exec(`tail -c 4000 ${log}`, { cwd: "/", timeoutMs: PROBE_TIMEOUT_MS })).output,
   };
 }
 
-async function succeeds(sandbox: Sandbox, command: string, env?: Record<string, string>): Promise<boolean> {
-  return (await sandbox.exec(command, { env, timeoutMs: PROBE_TIMEOUT_MS })).exitCode === 0;
+async function succeeds(sandbox: Sandbox, command: string, options?: CommandOptions): Promise<boolean> {
+  return (await sandbox.exec(command, { ...options, timeoutMs: PROBE_TIMEOUT_MS })).exitCode === 0;
 }

@@ -62,8 +62,8 @@ export function remedyFor(output: string): string | undefined {
   return REMEDIES.flatMap(([pattern, line]) => pattern.exec(output)?.slice(1, 2).map(line) ?? [])[0];
 }
 
-export async function runSetup(sandbox: Sandbox, command: string): Promise<SetupRun> {
-  return { command, ...(await sandbox.exec(command, { timeoutMs: SETUP_TIMEOUT_MS, keepBytes: 16_000 })) };
+export async function runSetup(sandbox: Sandbox, command: string, cwd?: string): Promise<SetupRun> {
+  return { command, ...(await sandbox.exec(command, { cwd, timeoutMs: SETUP_TIMEOUT_MS, keepBytes: 16_000 })) };
 }
 
 export function complaintIn(output: string): string {

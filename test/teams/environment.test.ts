@@ -78,8 +78,8 @@ describe.concurrent("a pin", () => {
   const version = process.versions.node;
 
   test("that is met is in the receipt, beside one that nothing applies", async () => {
-    const repo = makeRepo({ ...BUGGY, ".nvmrc": `\uFEFFv${version}\r\n`, ".tool-versions": "terraform 1.9.0\n" });
-    const job = await app.run([bash(FIX), say("Done")], { repo });
+    const repo = makeRepo({ "app/a": "", ".nvmrc": `\uFEFFv${version}\r\n`, ".tool-versions": "terraform 1.9.0\n" });
+    const job = await app.run([bash("touch b"), say("Done")], { repo, directory: "app", test: "ls a" });
     expect([job.outcome, job.toolchains]).toEqual([
       "branch_pushed",
       [

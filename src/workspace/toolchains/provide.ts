@@ -7,8 +7,8 @@ import { complaintIn, explainedFailure, runSetup, type SetupRun } from "../setup
 import { TOOLCHAINS, TOOLS } from "./tools.ts";
 import { describePins, type Want } from "./wants.ts";
 
-/** Out of the way of the workspace's pins and of the project's own Python environment. */
-const PRELUDE = `cd /; PATH=\${PATH#${HOME}/.venv/bin:}; unset VIRTUAL_ENV\n`;
+/** Out of the way of the project's own Python environment. Commands start in "/", away from the workspace's pins. */
+const PRELUDE = `PATH=\${PATH#${HOME}/.venv/bin:}; unset VIRTUAL_ENV\n`;
 const SCRATCH = "/tmp/toolchains";
 const RUST_CHANNEL = /^(nightly|beta)(-[\d-]+)?$/;
 
@@ -53,7 +53,7 @@ export async function provideToolchains(
     let version = had;
     if (!satisfies(had, want)) {
       note(`Installing ${tool}${pin ? ` ${pin}` : ""}`);
-      const run = await sandbox.egress.whileOpen(() => runSetup(sandbox, PRELUDE + installer(want)));
+      const run = await sandbox.egress.whileOpen(() => runSetup(sandbox, PRELUDE + installer(want), "/"));
       version = await versionOf(sandbox, tool);
       const required = { tool, pins: pins.filter(({ isPreference }) => !isPreference) };
       if (!satisfies(version, required)) return { toolchains, failure: unmet(want, had, run) };
@@ -68,7 +68,7 @@ export async function provideToolchains(
 }
 
 async function versionOf(sandbox: Sandbox, tool: Tool): Promise<string | undefined> {
-  const { exitCode, output } = await sandbox.exec(PRELUDE + TOOLS[tool].probe, { timeoutMs: 120_000 });
+  const { exitCode, output } = await sandbox.exec(PRELUDE + TOOLS[tool].probe, { cwd: "/", timeoutMs: 120_000 });
   const version = exitCode === 0 ? /\d+(\.\d+)+(-nightly|-beta)?|(?<=javac )\d+/.exec(output)?.[0] : undefined;
   return tool === "java" ? version?.replace(/^1\./, "") : version;
 }
