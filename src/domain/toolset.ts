@@ -13,7 +13,7 @@ const MCP_SERVER = {
   ...PROGRAM,
   url: HttpUrl,
   tools: z.array(text(200)).describe("Only these of its tools; * matches any characters"),
-  timeoutSeconds: z.number().positive().max(3600).describe("For its start, and for each call"),
+  timeoutSeconds: z.number().positive().max(3600).describe("For each call"),
 };
 
 /** `true`, or no `command` and no `url`, means the operator's server of that name. `false` switches one off. */

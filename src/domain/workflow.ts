@@ -29,6 +29,11 @@ export function needsAgent(steps: Step[] | undefined): boolean {
 const StepRef = z.object({ number: z.int(), kind: z.enum(["run", "agent"]), text: z.string() });
 export type StepRef = z.infer<typeof StepRef>;
 
+/** How a command gets at the output of the steps before it. */
+export function outputVariables(earlier: { number: number; output: string }[]): Record<string, string> {
+  return Object.fromEntries(earlier.map(({ number, output }) => [`STEP_${number}_OUTPUT`, output]));
+}
+
 export const WORKFLOW_EVENTS = {
   "step.started": StepRef,
   /** `output` is the command's, or the agent's last words. */

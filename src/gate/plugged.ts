@@ -1,5 +1,5 @@
 import pTimeout from "p-timeout";
-import type { CheckRun } from "../domain/check.ts";
+import { type CheckRun, commandOf, type PluginCheck } from "../domain/check.ts";
 import { Plugged } from "../domain/plugged.ts";
 import { clipMiddle } from "../domain/text.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -15,10 +15,7 @@ export type CheckRunner = (
 
 export const PLUGGED_CHECKS = new Plugged<CheckRunner>("check");
 
-export async function runPluggedCheck(
-  sandbox: Sandbox,
-  check: { name: string; plugin: string; with?: Record<string, unknown>; timeoutMinutes?: number },
-): Promise<CheckRun> {
+export async function runPluggedCheck(sandbox: Sandbox, check: PluginCheck): Promise<CheckRun> {
   const started = Date.now();
   const milliseconds = (check.timeoutMinutes ?? DEFAULT_TIMEOUT_MINUTES) * 60_000;
   const running = PLUGGED_CHECKS.need(check.plugin)(sandbox, check.with ?? {});
@@ -26,7 +23,7 @@ export async function runPluggedCheck(
   const passed = result?.passed === true;
   const tests = result?.tests ?? null;
   return {
-    ...{ name: check.name, command: `the plugin's check ${check.plugin}`, passed, tests },
+    ...{ name: check.name, command: commandOf(check), passed, tests },
     ...{ exitCode: result ? Number(!passed) : null, timedOut: !result, ms: Date.now() - started },
     output: clipMiddle(String(result?.output ?? ""), MAX_OUTPUT_CHARS),
     evidence: tests ? "tests" : "exit-code",

@@ -1,5 +1,6 @@
 import type { ToolCall, ToolResult } from "../domain/agent.ts";
 import { type JobEvent, lastEvent, unwrapped } from "../domain/events.ts";
+import { outputVariables } from "../domain/workflow.ts";
 import { answeredCalls } from "./conversation.ts";
 import { WARNING } from "./repetition.ts";
 
@@ -44,9 +45,7 @@ function commandsIn(events: readonly JobEvent[]): RecordedCall[] {
   const steps = events.filter((event) => event.type === "step.finished");
   return steps.flatMap(({ seq, data: { kind, status, text, output } }, index) => {
     if (kind !== "run" || status === "skipped") return [];
-    const env = Object.fromEntries(
-      steps.slice(0, index).map(({ data }) => [`STEP_${data.number}_OUTPUT`, data.output]),
-    );
+    const env = outputVariables(steps.slice(0, index).map(({ data }) => data));
     const call = { id: "", name: "run", arguments: text };
     return { seq, call, env, result: { text: output, failed: status === "failed" } };
   });

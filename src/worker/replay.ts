@@ -5,11 +5,11 @@ import type { Assignment } from "../runtime/agent.ts";
 import { withinTime } from "../runtime/limits.ts";
 import { comparable, type RecordedCall, recordedCalls } from "../runtime/replay.ts";
 import { callTool, type Tool, type ToolOutput } from "../runtime/tools/tool.ts";
-import { describeExit } from "../sandbox/sandbox.ts";
 import { listEvents } from "../store/events.ts";
 import { toolsWithoutModel } from "./hire.ts";
 import { openWorkspace, type Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
+import { stepOutput } from "./workflow.ts";
 
 /** The whole way of a job that only runs another's calls again. It calls no model and publishes nothing. */
 export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Promise<Ending> {
@@ -55,11 +55,7 @@ async function runAgain(
 ): Promise<ToolOutput | undefined> {
   if (env) {
     const exit = await sandbox.exec(call.arguments, { env, signal, timeoutMs: limits.minutes * 60_000 });
-    const failed = exit.exitCode !== 0;
-    return {
-      text: failed ? `${exit.output.trimEnd()}\n[${describeExit(exit)}]`.trimStart() : exit.output.trimEnd(),
-      failed,
-    };
+    return { text: stepOutput(exit), failed: exit.exitCode !== 0 };
   }
   const own = offered?.flatMap((name) => tools.find(({ definition }) => definition.name === name) ?? []) ?? [];
   if (own.find(({ definition }) => definition.name === call.name)?.actsOutside) return undefined;

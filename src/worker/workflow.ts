@@ -2,9 +2,9 @@ import { JobFailure } from "../domain/errors.ts";
 import { type EventData, type EventLog, eventsSince, lastEvent, type NewEvent } from "../domain/events.ts";
 import type { GateResult } from "../domain/gate.ts";
 import { lastLines, oneLine } from "../domain/text.ts";
-import type { Condition, Step, StepRef } from "../domain/workflow.ts";
+import { type Condition, outputVariables, type Step, type StepRef } from "../domain/workflow.ts";
 import { isRed, repairPrompt } from "../gate/verdict.ts";
-import { describeExit } from "../sandbox/sandbox.ts";
+import { describeExit, type ExecResult } from "../sandbox/sandbox.ts";
 import type { Desk } from "./desk.ts";
 import type { Attempt } from "./services.ts";
 
@@ -66,12 +66,12 @@ export class Workflow {
   }
 
   async #command(command: string, minutes: number, ref: StepRef): Promise<void> {
-    const env = Object.fromEntries(this.#done.map(({ number, output }) => [`STEP_${number}_OUTPUT`, output]));
+    const env = outputVariables(this.#done);
     const result = await this.#desk.exec(command, { env, timeoutMs: minutes * 60_000 });
     const output = result.output.trimEnd();
     if (result.exitCode === 0) return void (await this.#desk.takeChange(finished(ref, "passed", output)));
 
-    const failed = finished(ref, "failed", `${output}\n[${describeExit(result)}]`.trimStart());
+    const failed = finished(ref, "failed", stepOutput(result));
     if (this.#isHandled(ref)) return void (await this.#desk.takeChange(failed));
     await this.#attempt.log.append(failed);
     const what = `Step ${ref.number} (${oneLine(command, 60)}) failed, ${describeExit(result)}`;
@@ -118,6 +118,11 @@ export class Workflow {
     ];
     return { type: "model.prompt", data: { text: parts.join("\n\n") } };
   }
+}
+
+export function stepOutput(result: ExecResult): string {
+  const output = result.output.trimEnd();
+  return result.exitCode === 0 ? output : `${output}\n[${describeExit(result)}]`.trimStart();
 }
 
 function resultOf({ events }: EventLog, ref: StepRef): Finished | undefined {

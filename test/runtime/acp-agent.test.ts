@@ -88,4 +88,13 @@ describe("an outside agent", () => {
     const job = await run("", { command: "echo", args: ["usage: nonsense"] });
     expect(job).toMatchObject({ outcome: "setup_failed", reason: expect.stringContaining("starts an ACP agent") });
   });
+
+  test("is stopped by a budget", async () => {
+    await app.stop();
+    const providers = { messages: { models: { dear: { price: { input: 0, output: 25_000 } } } } };
+    app = await startApp({ config: { providers, budget: { dailyUsd: 1 } } });
+    const { model, requests } = app.model.script([say("Hi")], { provider: "messages", id: "dear" });
+    expect(await run("spend", {}, { model })).toMatchObject({ outcome: "budget_spent", usage: { costUsd: 1 } });
+    expect(requests).toHaveLength(2);
+  });
 });

@@ -101,11 +101,18 @@ test("in the code preset one script calls the tools, MCP's included, and no cred
     await tools.read({ path: "absent" }).catch((error) => console.log(error.message));
     return [...(await tools["${nameOf("tracker", "close.ticket")}"]({ id: 1 }))].join("_");`;
   const mcp = { all: { ...everything, tools: ["get-sum"] }, tracker: { tools: ["close.*"] } };
-  const job = await run([call("script", { code }), call("script", { code: "nonsense(" })], { preset: "code", mcp });
+  const job = await run(
+    [
+      call("script", { code }),
+      ...["nonsense(", "await new Promise(() => {})"].map((bad) => call("script", { code: bad })),
+    ],
+    { preset: "code", mcp },
+  );
   expect(toolNames(job.requests[0])).toEqual(["script", "give_up"]);
   expect(resultsOf(job)).toEqual([
     `3\nabsent is not a file\n${[..."closed 1 as [redacted]"].join("_")}`,
     expect.stringMatching(/^SyntaxError.*exit code 1/s),
+    expect.stringMatching(/cannot happen.*exit code 1/s),
   ]);
   expect(dataOf(job, "script.call")).toHaveLength(7);
   expect(job).toMatchObject({ outcome: "patch_ready", change: { files: 1 } });

@@ -55,7 +55,8 @@ export class AcpAgent implements Agent {
       const signal = AbortSignal.any([outer, failure.signal, assignment.sandbox.ended]);
       const { idleMinutes = DEFAULT_IDLE_MINUTES } = this.#settings;
       const idle = `showed no sign of life for ${plural(idleMinutes, "minute")} (agent.acp.idleMinutes)`;
-      const timer = setTimeout(() => failure.abort(this.#failure(idle)), idleMinutes * 60_000);
+      // The start has a limit of its own.
+      const timer = setTimeout(() => this.#session && failure.abort(this.#failure(idle)), idleMinutes * 60_000);
       const onActivity = (): void => void timer.refresh();
       const transcript = new Transcript(log);
       this.#transcript = transcript;
@@ -88,6 +89,7 @@ export class AcpAgent implements Agent {
         milliseconds: MAX_START_MINUTES * 60_000,
         fallback: () => Promise.reject(new Error(`no answer in ACP came in ${MAX_START_MINUTES} minutes`)),
       });
+      onActivity();
       const shown = this.#takesImages ? images : [];
       const blocks = shown.map(({ mediaType, data }) => ({ type: "image", mimeType: mediaType, data }) as const);
       // A failure also comes out of `nextUpdate`.

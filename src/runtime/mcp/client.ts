@@ -14,6 +14,8 @@ import { argumentsOf, describeEnd, environmentOf, startProgram } from "../progra
 import type { ServerSpec } from "./servers.ts";
 
 const MAX_PAGES = 64;
+/** A start may include a download, however quick the calls are. */
+const MIN_START_MS = 120_000;
 
 export type { CallToolResult as McpResult, Tool as McpTool };
 
@@ -32,7 +34,11 @@ export class Connection {
   static async open(spec: ServerSpec, sandbox: Sandbox, signal: AbortSignal): Promise<Connection> {
     const connection = new Connection(spec, sandbox);
     const transport = await connection.#transport();
-    await connection.#ask(signal, (options) => connection.#client.connect(transport, options));
+    await connection.#ask(
+      signal,
+      (options) => connection.#client.connect(transport, options),
+      Math.max(spec.timeoutMs, MIN_START_MS),
+    );
     return connection;
   }
 
@@ -82,23 +88,24 @@ export class Connection {
   async #ask<Result>(
     signal: AbortSignal,
     request: (options: { signal: AbortSignal; timeout: number }) => Promise<Result>,
+    timeout = this.#spec.timeoutMs,
   ): Promise<Result> {
     try {
       // A signal of its own, because the SDK leaves its listener on it.
-      return await request({ signal: AbortSignal.any([signal]), timeout: this.#spec.timeoutMs });
+      return await request({ signal: AbortSignal.any([signal]), timeout });
     } catch (cause) {
       this.close();
       signal.throwIfAborted();
       this.#sandbox.ended.throwIfAborted();
-      throw new ServerError(this.#explain(cause), { cause });
+      throw new ServerError(this.#explain(cause, timeout), { cause });
     }
   }
 
-  #explain(error: unknown): string {
+  #explain(error: unknown, timeoutMs: number): string {
     const code = error instanceof McpError ? error.code : undefined;
     if (code === ErrorCode.ConnectionClosed) return this.#trouble || "it ended";
     if (code === ErrorCode.RequestTimeout)
-      return `it gave no answer in ${this.#spec.timeoutMs / 1000} s${this.#trouble && `, and ${this.#trouble}`}`;
+      return `it gave no answer in ${timeoutMs / 1000} s${this.#trouble && `, and ${this.#trouble}`}`;
     const { name, cause } = error as Error;
     if (cause instanceof Refusal) return `${cause.refused.host} is a private address, which only mcpServers may name`;
     return name.endsWith("ZodError") ? "what it sent is not MCP" : oneLine(rootMessageOf(error), 300);

@@ -36,6 +36,8 @@ input.once("line", async (line) => {
     if (waiting.size === 0) process.stdin.unref();
   });
   process.stdin.unref();
+  const onStuck = () => { console.log("The script waits for something that cannot happen."); process.exitCode = 1; };
+  process.once("beforeExit", onStuck);
   try {
     const run = new (async () => {}).constructor("tools", "require", JSON.parse(line));
     const value = await run(tools, createRequire(process.cwd() + "/"));
@@ -44,6 +46,7 @@ input.once("line", async (line) => {
     console.log(String(error));
     process.exitCode = 1;
   }
+  process.off("beforeExit", onStuck);
 });`;
 
 // The shell's parent is the guest, whose Node is there whatever the image holds.
@@ -84,7 +87,7 @@ async function runScript(code: string, tools: Tool[], log: EventLog, context: To
     images.splice(0, images.length - MAX_IMAGES);
     const [given, got] = [call.arguments, text].map((each) => clipMiddle(each, LOGGED_CHARS)) as [string, string];
     if (!context.replayOf)
-      await log.append({ type: "script.call", data: { name: call.name, arguments: given, text: got, failed } });
+      void log.append({ type: "script.call", data: { name: call.name, arguments: given, text: got, failed } });
     stdin.write(`${JSON.stringify({ id: call.id, text, failed })}\n`);
   };
 
