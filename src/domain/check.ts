@@ -65,12 +65,16 @@ export type BrowserSettings = z.infer<typeof BrowserSettings>;
 const BrowserCheck = strict({ ...COMMON, browser: BrowserSettings });
 export type BrowserCheck = z.infer<typeof BrowserCheck>;
 
-export const Check = z.union([CommandCheck, BrowserCheck]);
+const PluginCheck = strict({ ...COMMON, plugin: Name, with: z.record(z.string(), z.unknown()).optional() });
+export type PluginCheck = z.infer<typeof PluginCheck>;
+
+export const Check = z.union([CommandCheck, BrowserCheck, PluginCheck]);
 export type Check = z.infer<typeof Check>;
 
 /** What a check does, in one line for people and models. */
 export function commandOf(check: Check): string {
   if ("run" in check) return check.run;
+  if ("plugin" in check) return `the check ${check.plugin} of a plugin`;
   const { page, start } = check.browser;
   return `open ${page} in a browser${start ? `, after: ${start}` : ""}`;
 }

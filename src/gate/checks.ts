@@ -4,6 +4,7 @@ import type { JobSettings } from "../domain/settings.ts";
 import type { ExecResult, Sandbox } from "../sandbox/sandbox.ts";
 import type { Project } from "../workspace/project.ts";
 import { withFiles } from "./check-files.ts";
+import { runPluggedCheck } from "./plugged.ts";
 import { Collector } from "./reports/collector.ts";
 
 const DEFAULT_TIMEOUT_MINUTES = 30;
@@ -18,6 +19,7 @@ export function checksOf(project: Project, settings: JobSettings): Check[] {
 
 /** With `only`, runners that can do so leave out other tests. Read the statuses of those tests then, not `passed`. */
 export async function runCheck(sandbox: Sandbox, check: Check, only?: TestResult[]): Promise<CheckRun> {
+  if ("plugin" in check) return runPluggedCheck(sandbox, check);
   if ("browser" in check) return (await import("./browser/browser-check.ts")).runBrowserCheck(sandbox, check);
   return withFiles(sandbox, check.files ?? {}, async () => {
     const run = await runCommand(sandbox, check, only);

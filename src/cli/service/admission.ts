@@ -5,6 +5,7 @@ import { locateRepo } from "../../domain/repo.ts";
 import type { JobSettings } from "../../domain/settings.ts";
 import { needsAgent } from "../../domain/workflow.ts";
 import type { Forges } from "../../forge/forges.ts";
+import { PLUGGED_CHECKS } from "../../gate/plugged.ts";
 import { resolveEndpoint } from "../../runtime/providers/endpoint.ts";
 import { staffingOf } from "../../runtime/staffing.ts";
 
@@ -19,6 +20,7 @@ export function checkRunnable(settings: JobSettings, config: Config, forges: For
   for (const model of models) resolveEndpoint(model, config, forges ? process.env : EVERY_KEY);
   if (settings.gate.review) resolveEndpoint(settings.gate.review.model, config, forges ? process.env : EVERY_KEY);
   if (needsAgent(settings.steps)) staffingOf(settings, config, forges ? process.env : EVERY_KEY);
+  for (const check of settings.gate.checks) if ("plugin" in check) PLUGGED_CHECKS.need(check.plugin);
   const { forge } = locateRepo(settings.repo, config.forges);
   if (forge && !settings.dryRun) forges?.requireCredential(forge.name);
   if (settings.branch && settings.branch === settings.base) {
