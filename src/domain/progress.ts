@@ -10,7 +10,10 @@ export const NO_PROGRESS: Progress = {
   pullRequest: null,
   gate: null,
   agent: null,
-  usage: { steps: 0, toolCalls: 0, toolFailures: 0, inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0 },
+  usage: {
+    ...{ steps: 0, toolCalls: 0, toolFailures: 0 },
+    ...{ inputTokens: 0, cachedTokens: 0, outputTokens: 0, costUsd: 0, knownCostUsd: 0 },
+  },
   sandbox: null,
   toolchains: [],
   refusedHosts: [],
@@ -95,13 +98,14 @@ function changesBy(event: JobEvent, { usage, agent, change, refusedHosts }: Prog
 }
 
 function withReply(usage: Usage, reply: Pick<Reply, "usage" | "costUsd">): Usage {
-  const costUsd = usage.costUsd === null || reply.costUsd === null ? null : usage.costUsd + reply.costUsd;
+  const knownCostUsd = Number((usage.knownCostUsd + (reply.costUsd ?? 0)).toFixed(9));
   return {
     ...usage,
     steps: usage.steps + 1,
     inputTokens: usage.inputTokens + reply.usage.inputTokens,
     cachedTokens: usage.cachedTokens + reply.usage.cachedTokens,
     outputTokens: usage.outputTokens + reply.usage.outputTokens,
-    costUsd: costUsd === null ? null : Number(costUsd.toFixed(9)),
+    costUsd: usage.costUsd === null || reply.costUsd === null ? null : knownCostUsd,
+    knownCostUsd,
   };
 }

@@ -17,7 +17,8 @@ export const Usage = z.object({
   inputTokens: z.number().describe("Includes cachedTokens"),
   cachedTokens: z.number(),
   outputTokens: z.number(),
-  costUsd: z.number().nullable().describe("null when the model has no known price"),
+  costUsd: z.number().nullable().describe("null when a model has no known price"),
+  knownCostUsd: z.number().describe("The cost of the models that have one"),
 });
 export type Usage = z.infer<typeof Usage>;
 

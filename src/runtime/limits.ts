@@ -10,7 +10,7 @@ const UNPRICED_TOKEN_LIMIT = 5_000_000;
 export function checkLimits({ usage }: Progress, limits: Limits): void {
   const tokenLimit = limits.tokens ?? (usage.costUsd === null ? UNPRICED_TOKEN_LIMIT : Number.POSITIVE_INFINITY);
   if (usage.steps >= limits.steps) throw reached(plural(limits.steps, "step"), "steps");
-  if ((usage.costUsd ?? 0) >= limits.costUsd) throw reached(formatCost(limits.costUsd), "costUsd");
+  if (usage.knownCostUsd >= limits.costUsd) throw reached(formatCost(limits.costUsd), "costUsd");
   if (usage.inputTokens + usage.outputTokens >= tokenLimit) throw reached(plural(tokenLimit, "token"), "tokens");
 }
 

@@ -42,5 +42,5 @@ export function withCondition(task: string, events: readonly JobEvent[]): string
 
 /** Whether an earlier attempt has paid for work, which is then worth finishing. */
 export function hasBegun(events: readonly JobEvent[]): boolean {
-  return events.some(({ type }) => type === "conversation.started" || type === "change.taken");
+  return events.some(({ type }) => type === "model.prompt" || type === "change.taken");
 }

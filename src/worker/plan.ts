@@ -1,7 +1,7 @@
 import type { Base } from "../domain/change.ts";
 import { commandOf } from "../domain/check.ts";
 import { InputError } from "../domain/errors.ts";
-import { type EventLog, lastEvent } from "../domain/events.ts";
+import type { EventLog } from "../domain/events.ts";
 import type { Check } from "../domain/gate.ts";
 import { type JobRequest, REPO_FILE, RepoFile } from "../domain/job.ts";
 import { parseYaml } from "../domain/parse-yaml.ts";
@@ -17,6 +17,7 @@ import { detectProject, type Project } from "../workspace/project.ts";
 import { registriesFor } from "../workspace/registries.ts";
 import { Tree } from "../workspace/tree.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { hasBegun } from "./condition.ts";
 import { followedBranch } from "./follow-up.ts";
 import type { Attempt, WorkerServices } from "./services.ts";
 
@@ -100,8 +101,7 @@ export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<
 /** Once work has begun a job keeps its base, and gets back the change that an earlier attempt made on it. */
 async function fetchBase({ services, job, log }: Attempt, mirror: Mirror, wanted?: string | Base): Promise<Base> {
   const { base, change } = log.progress;
-  if (!base || !(lastEvent(log.events, "change.taken") || lastEvent(log.events, "model.prompt")))
-    return typeof wanted === "object" ? wanted : mirror.fetchBase(wanted);
+  if (!base || !hasBegun(log.events)) return typeof wanted === "object" ? wanted : mirror.fetchBase(wanted);
   await mirror.fetchCommit(base.commit, base.branch);
   if (change && !(await mirror.has(change.commit))) {
     await restoreCommit(mirror, base.commit, await loadCommit(services.db, job.id, change.commit));

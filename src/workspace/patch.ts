@@ -10,6 +10,8 @@ const MAX_LEFT_OUT = 100;
 /** Made by tools wherever they run, also for files that the base does not have. */
 const TOOL_FOLDER =
   /^(.*\/)?(__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache|[^/]+\.egg-info)\/|^(node_modules|\.venv)\//;
+/** The tree that was checked out, which may hold an earlier attempt's work, or a person's. */
+const CHECKED_OUT = "$(GIT_INDEX_FILE=$GIT_DIR/index git write-tree)";
 const STAGE_TRACKED = `export GIT_INDEX_FILE=$GIT_DIR/staged; rm -f $GIT_DIR/staged.lock; cp -p $GIT_DIR/index $GIT_INDEX_FILE; git add -u\n`;
 
 /** What setup or the checks do to a checkout by themselves. None of it is the agent's work. */
@@ -33,7 +35,7 @@ export async function takePatch(
 ): Promise<{ patch: Buffer; leftOut: string[] }> {
   const created = new Set(residues.flatMap((residue) => residue.created));
   const rewritten = new Set(residues.flatMap((residue) => residue.rewritten));
-  const { tracked, untracked } = await survey(sandbox, base, "");
+  const { tracked, untracked } = await survey(sandbox, CHECKED_OUT, "");
   const reverted = tracked.filter((entry) => rewritten.has(entry)).map((entry) => entry.replace(/^\S+ \S+ /, ""));
   const leftOut = new Set(reverted);
   const added = (await withNestedRepositories(sandbox, untracked)).filter((path) => {
@@ -44,7 +46,7 @@ export async function takePatch(
 
   const staged = `${inPrivateGit()}export GIT_INDEX_FILE=$GIT_DIR/staged\n`;
   if (reverted.length > 0) {
-    await sandbox.capture(`${staged}git reset -q ${base} --pathspec-from-file=- --pathspec-file-nul`, {
+    await sandbox.capture(`${staged}git reset -q ${CHECKED_OUT} --pathspec-from-file=- --pathspec-file-nul`, {
       input: listOf(reverted),
     });
   }

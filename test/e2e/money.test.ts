@@ -104,6 +104,15 @@ describe("a list of models", () => {
     expect(JSON.stringify(job.scripts[1].requests[0].body)).toMatch(/echo tried.*2 \+ 3 is not 5/);
   });
 
+  test("holds the priced one to the limit on money, though the first has no price", async () => {
+    const scripts = [app.model.script([say("Done")]), app.model.script([bash("date +%N", FULL)], { id: "priced" })];
+    const job = await app.run([], { model: scripts.map(({ model }) => model), limits: { costUsd: 0.2, steps: 6 } });
+    expect(job).toMatchObject({
+      reason: expect.stringContaining("limits.costUsd"),
+      usage: { steps: 3, costUsd: null, knownCostUsd: 0.2 },
+    });
+  });
+
   test("goes on with the next that answers when a provider is down", async () => {
     const job = await runWith([bash(FIX), DOWN], [refuse(401, { message: "bad key" })], [bash("true"), say("Done")]);
     expect(job).toMatchObject({ outcome: "branch_pushed", counts: [3, 1, 2], agent: { model: job.scripts[2].model } });

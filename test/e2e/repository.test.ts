@@ -119,6 +119,14 @@ describe.concurrent("the change", () => {
     expect([filesOf(job), job.change.leftOut]).toEqual([["sum.sh"], ["built", "reports/", "stamp.txt"]]);
   });
 
+  test("keeps earlier work in a file that setup then rewrites", async () => {
+    const repo = makeRepo({ ...BUGGY, "pins.txt": "old\n" });
+    const job = { repo, setup: "echo generated >> pins.txt", limits: { steps: 1 } };
+    const { id } = await doing(`${FIX}; echo new > pins.txt`, job);
+    await app.client.retry(id, { limits: { steps: 5 } });
+    expect(git(repo, "show", `${(await app.settled(id)).change.commit}:pins.txt`)).toBe("new");
+  });
+
   test("is judged without the files that only the agent's sandbox has", async () => {
     const repo = makeRepo({ ...BUGGY, ".gitignore": "helper.sh\n" });
     const job = await doing("echo 'echo 5' > helper.sh; echo 'sh helper.sh' > sum.sh; sh check.sh", {
