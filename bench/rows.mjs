@@ -1,0 +1,32 @@
+/** The table, in its order. `needs` is what must be installed first, and a row that `isLong` runs only by name. */
+export const ROWS = {
+  "first-request": {
+    title: "Tokens in the first request",
+    target: "Half the leanest peer's",
+    file: "agent",
+    needs: ["peers"],
+  },
+  tokens: {
+    title: "Input tokens over 15 steps, with a test log and a 5 MB output",
+    target: "Half the best peer's; failing lines shown; each request extends the last",
+    file: "agent",
+    needs: ["peers"],
+  },
+  step: { title: "Time for a step", target: "Half the best sandboxed peer's", file: "agent", needs: ["peers"] },
+  start: {
+    title: "Warm: submission to first request",
+    target: "Half the fastest peer's start",
+    file: "agent",
+    needs: ["peers"],
+  },
+  bubblewrap: {
+    title: "Warm: submission to first result, 200 MB of dependencies, bubblewrap",
+    target: "300 ms, and twice a bare start",
+    file: "sandbox",
+  },
+  docker: { title: "The same in Docker", target: "700 ms, and twice a bare start", file: "sandbox" },
+  memory: { title: "A worker's memory", target: "120 MB idle; 300 MB with 50 jobs", file: "service" },
+  submissions: { title: "Submissions a second", target: "Half a bare route's", file: "service" },
+  cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
+  size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
+};

@@ -1,0 +1,50 @@
+// The repositories that the contenders work on.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { commit, initRepo } from "../test/support/repos.ts";
+import { PATH, run } from "./programs.mjs";
+
+export const TASK = "Fix the sum so that the tests pass.";
+export const FIX = "sed -i 's/a - b/a + b/' sum.js";
+/** Only the failing test prints these: its name, and what is wrong. */
+export const FAILING_LINES = ["adds two numbers", "-1 !== 5"];
+export const LOG_5MB = `seq -f 'INFO request %07.0f served from the cache in 12 ms' 100000`;
+
+const MANIFEST = { name: "sample", version: "1.0.0", scripts: { test: "node --test --test-reporter=tap sum.test.js" } };
+
+/** The one failure is in the middle of the log, where neither end shows it. */
+const FILES = {
+  ".gitignore": "node_modules\n",
+  "package.json": JSON.stringify(MANIFEST),
+  "sum.js": "module.exports = (a, b) => a - b;\n",
+  "sum.test.js": `const assert = require("node:assert/strict");
+const { test } = require("node:test");
+const sum = require("./sum.js");
+
+for (let n = 0; n < 1200; n++) {
+  if (n === 500) test("adds two numbers", () => assert.equal(sum(2, 3), 5));
+  test(\`leaves \${n} alone when it adds nothing\`, () => assert.equal(sum(n, 0), n));
+}
+`,
+};
+
+export function smallProject(folder) {
+  return initRepo(folder, FILES);
+}
+
+/** With 200 MB of dependencies in 20,000 files, which come from a tarball since no registry is in reach. */
+export async function heavyProject(folder, scratch) {
+  const source = join(scratch, "package");
+  for (let index = 0; index < 20_000; index++) {
+    const part = join(source, String(index % 500));
+    mkdirSync(part, { recursive: true });
+    writeFileSync(join(part, `${index}.js`), `// ${index}\n`.padEnd(10_000, "/"));
+  }
+  writeFileSync(join(source, "package.json"), JSON.stringify({ name: "heavy", version: "1.0.0" }));
+  const manifest = { ...MANIFEST, dependencies: { heavy: "file:heavy.tgz" } };
+  initRepo(folder, { ...FILES, "package.json": JSON.stringify(manifest) });
+  await run(["tar", "-czf", join(folder, "heavy.tgz"), "-C", scratch, "package"]);
+  await run(["npm", "install", "--package-lock-only", "--offline"], { cwd: folder, env: { PATH, HOME: scratch } });
+  commit(folder, {});
+  return folder;
+}
