@@ -2,12 +2,14 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { buildSync } from "esbuild";
 import { buildDashboard } from "./build-dashboard.mjs";
+import { inlinePackages } from "./inline-packages.mjs";
 
 mkdirSync("dist", { recursive: true });
 for (const name of readdirSync("dist")) if (name !== "dashboard") rmSync(`dist/${name}`, { recursive: true });
 await buildDashboard();
 // `npm run check` does the type checking.
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });
+await inlinePackages("dist");
 buildSync({
   entryPoints: { guest: "src/sandbox/guest/main.ts", browser: "src/gate/browser/driver/main.ts" },
   outdir: "dist",

@@ -70,7 +70,7 @@ if (isOlder("node_modules/.package-lock.json", ["package-lock.json"])) {
   console.error("Installing dependencies");
   run("npm ci --include=dev --ignore-scripts --loglevel=error");
 }
-if (isOlder("dist/guest.cjs", ["src", "package-lock.json", "scripts/build.mjs"])) {
+if (isOlder("dist/guest.cjs", ["src", "package-lock.json", "scripts"])) {
   console.error("Building");
   run("node scripts/build.mjs");
 }

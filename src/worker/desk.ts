@@ -10,6 +10,7 @@ import { commitPatch } from "../workspace/commit.ts";
 import { takePatch } from "../workspace/patch.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { Checkpointer, type Restored, restoreWorkspace } from "./checkpoints.ts";
+import { earlySandbox, mayAskEarly } from "./early-sandbox.ts";
 import { type Hired, hire } from "./hire.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
@@ -24,6 +25,8 @@ export class Desk {
   readonly #plan: Plan;
   readonly #workspace: Workspace;
   readonly #gate: Gate;
+  /** Aborts if the sandbox fails to start under an agent that has begun without it. */
+  readonly #unseated = new AbortController();
   #seat?: Promise<Seat>;
   #hired?: Hired;
 
@@ -43,7 +46,7 @@ export class Desk {
 
     this.#hired ??= await this.#hire();
     const { agent, assignment } = this.#hired;
-    const signal = AbortSignal.any([assignment.signal, this.#gate.signal]);
+    const signal = AbortSignal.any([assignment.signal, this.#gate.signal, this.#unseated.signal]);
     log.enter("agent");
     try {
       const { gaveUp, summary } = await agent.work({ ...assignment, signal });
@@ -82,11 +85,12 @@ export class Desk {
   }
 
   async #hire(): Promise<Hired> {
-    const hired = await hire(
-      this.#attempt,
-      this.#plan,
-      this.#sit().then(({ sandbox }) => sandbox),
-    );
+    const starting = this.#sit().then(({ sandbox }) => sandbox);
+    if (mayAskEarly(this.#attempt, this.#plan)) {
+      starting.catch((error) => this.#unseated.abort(error));
+      return hire(this.#attempt, this.#plan, Promise.resolve(earlySandbox(starting, this.#plan)));
+    }
+    const hired = await hire(this.#attempt, this.#plan, starting);
     const { sandbox, operatorHosts } = this.#plan.settings;
     const commandsActOutside =
       sandbox.mode === "danger-full-access" || [...sandbox.allowHosts, ...operatorHosts].length > 0;

@@ -61,13 +61,14 @@ export async function startProgram(program, args, ready, options = {}) {
   return server;
 }
 
-export async function startPostgres(folder) {
+export async function startPostgres(folder, { isDurable = false } = {}) {
   const debian = "/usr/lib/postgresql";
   const bin = (name) => (existsSync(debian) ? join(debian, readdirSync(debian).sort().at(-1), "bin", name) : name);
   const options = { ...UNPRIVILEGED, cwd: unprivilegedFolder(folder), env: { ...process.env, LC_ALL: "C" } };
   execFileSync(bin("initdb"), ["-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"], options);
   const port = await freePort();
-  const args = ["-D", "data", "-h", "127.0.0.1", "-p", String(port), "-k", "", "-F", "-c", "max_connections=300"];
+  const args = ["-D", "data", "-h", "127.0.0.1", "-p", String(port), "-k", "", "-c", "max_connections=300"];
+  if (!isDurable) args.push("-F");
   const server = await startProgram(bin("postgres"), args, /ready to accept connections/, options);
   return Object.assign(server, { url: `postgres://test@127.0.0.1:${port}/postgres` });
 }

@@ -1,11 +1,9 @@
-import type { Client, JobEvent, JobFilter } from "../../client/client.ts";
+import type { Client, JobEvent, JobFilter, Receipt } from "../../client/client.ts";
 import { printable } from "../../domain/text.ts";
 import { withClient } from "../connect.ts";
 import type { JobOptions, JsonOption } from "../options.ts";
-import { describeEvent } from "../output/events.ts";
 import { formatJobs } from "../output/jobs-table.ts";
 import { print } from "../output/print.ts";
-import { formatReceipt } from "../output/receipt.ts";
 
 export async function list({ json, ...filter }: Partial<JobFilter> & JsonOption): Promise<void> {
   const repo = filter.repo && (await import("../job-request.ts")).absoluteRepo(filter.repo, ".");
@@ -15,11 +13,12 @@ export async function list({ json, ...filter }: Partial<JobFilter> & JsonOption)
 
 export async function show(id: string, options: JsonOption): Promise<void> {
   const receipt = await withClient((client) => client.job(id));
-  print(options, receipt, (stream) => formatReceipt(receipt, stream));
+  await printReceipt(receipt, options);
 }
 
 export function logs(id: string, { json, follow }: JsonOption & { follow?: boolean }): Promise<void> {
   return withClient(async (client) => {
+    const { describeEvent } = await import("../output/events.ts");
     const items: JobEvent[] = [];
     let step = 0;
     for await (const event of follow ? client.follow(id) : client.events(id)) {
@@ -61,7 +60,7 @@ export async function end(id: string, decision: "cancel" | "reject", options: Js
     for await (const _event of client.follow(id));
     return client.job(id);
   });
-  print(options, receipt, (stream) => formatReceipt(receipt, stream));
+  await printReceipt(receipt, options);
 }
 
 async function resume(id: string, options: JsonOption, act: (client: Client) => Promise<unknown>): Promise<void> {
@@ -72,4 +71,10 @@ async function resume(id: string, options: JsonOption, act: (client: Client) => 
     await act(client);
     return { id, afterSeq };
   });
+}
+
+/** Its wording needs the schemas, which a list is quicker without. */
+async function printReceipt(receipt: Receipt, options: JsonOption): Promise<void> {
+  const { formatReceipt } = await import("../output/receipt.ts");
+  print(options, receipt, (stream) => formatReceipt(receipt, stream));
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { describeExit } from "../../sandbox/sandbox.ts";
+import { withFailures } from "./long-output.ts";
 import { defineTool } from "./tool.ts";
 
 const DEFAULT_SECONDS = 300;
@@ -13,7 +14,7 @@ export const bash = defineTool(
   async ({ command, timeout }, { sandbox, signal }) => {
     const seconds = timeout && timeout > 0 ? Math.min(timeout, MAX_SECONDS) : DEFAULT_SECONDS;
     const result = await sandbox.exec(command, { timeoutMs: seconds * 1000, keepBytes: KEEP_BYTES, signal });
-    const output = result.output.trimEnd();
+    const output = (await withFailures(result.output, { sandbox, signal })).trimEnd();
     if (result.exitCode === 0) return output || "(no output)";
     const ending = result.timedOut ? `timed out after ${seconds} s` : describeExit(result);
     return { text: `${output}\n[${ending}]`.trimStart(), failed: true };
