@@ -5,23 +5,26 @@ import type { JobFields } from "./job.ts";
 const FIELD_ROLES: Record<string, Role> = {
   ...forRole(
     "submit",
-    "repo task at instruction base branch model setup test directory env steps if limits priority dryRun pullRequest",
+    "repo task at instruction base branch model setup test directory env steps if limits priority dryRun pullRequest.draft pullRequest.reviewers",
   ),
   ...forRole("submit", "toolchains agent.preset agent.test gate.checks gate.repairRounds gate.review"),
   ...forRole("submit", "sandbox.memoryMb sandbox.cpus sandbox.processes sandbox.diskMb"),
   // Each of these can publish what would otherwise have waited for a person.
   ...forRole("approve", "approval gate.allowTestChanges gate.allowPreexistingFailures gate.protectedPaths"),
   ...forRole("approve", "gate.maxFiles gate.maxLines gate.reruns"),
+  // A label can set off a merge.
+  ...forRole("approve", "pullRequest.labels pullRequest.maxOpen pullRequest.maxFollowUps"),
 };
 
-const GROUPS = ["agent", "gate", "sandbox"];
+const GROUPS = ["agent", "gate", "pullRequest", "sandbox"];
 
-/** These decide the verdict, so to replace what the operator set for one is to approve. */
-const VERDICT_FIELDS = ["setup", "test", "directory", "env", "toolchains", "gate.checks", "gate.review"];
+/** These decide what is published, so to replace what the operator set for one is to approve. */
+const VERDICT_FIELDS = ["setup", "test", "directory", "env", "toolchains", "dryRun", "gate.checks", "gate.review"];
 
 /** Values that can only make a job more careful. */
 const STRICTEST: Record<string, unknown> = {
   approval: "always",
+  dryRun: true,
   "gate.allowTestChanges": false,
   "gate.allowPreexistingFailures": false,
   "sandbox.mode": "read-only",

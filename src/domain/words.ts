@@ -1,7 +1,7 @@
 import type { JobEvent } from "./events.ts";
 
 /** Encoded or repeated content, in which nobody would look for a word. */
-const UNREAD_KEYS = new Set(["native", "images", "tools", "system", "id", "tree", "digest", "imageId"]);
+const UNREAD_KEYS = new Set(["native", "images", "tools", "system", "id", "tree", "digest", "imageId", "model"]);
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code must not stick to the word after it
 const COLOUR_CODE = /\x1b\[[\d;]*m/g;
 

@@ -4,6 +4,8 @@ import type { Queryable } from "./database.ts";
 import { JOB_COLUMNS, type Job } from "./jobs.ts";
 import { BLOCK_SIZE, queryTemplate } from "./search.ts";
 
+const FEW = 32;
+
 export interface JobQuery extends Omit<JobFilter, "repo"> {
   /** null for every repository. */
   repoKeys: string[] | null;
@@ -27,18 +29,26 @@ export async function listJobs(db: Queryable, query: JobQuery): Promise<Page<Job
     cursor && `position < ${given(cursor)}`,
   ];
   const newest = `LIMIT ${given(limit + 1)}`;
+  const where = (...more: (string | null)[]): string => [...filters, ...more].filter(Boolean).join(" AND ") || "true";
   const matching = (...more: (string | null)[]): string =>
-    `SELECT position FROM pullwright.jobs WHERE ${[...filters, ...more].filter(Boolean).join(" AND ") || "true"}
-     ORDER BY position DESC ${newest}`;
+    `SELECT position FROM pullwright.jobs WHERE ${where(...more)} ORDER BY position DESC ${newest}`;
 
   let positions = matching();
   if (q) {
-    const inBlock = `position = ANY(ARRAY(
-      SELECT position FROM pullwright.job_words WHERE ${within} @@ replace(${given(queryTemplate(q))}, '#', block::text)::tsquery))`;
+    const hasWords = `${within} @@ replace(${given(queryTemplate(q))}, '#', block::text)::tsquery`;
+    const inRepos = repoKeys && `repo_key = ANY(${given(repoKeys)})`;
     const last = `(SELECT least(max(position), ${given(cursor ?? null)}::bigint) FROM pullwright.jobs) / ${BLOCK_SIZE}`;
+    const inBlock = `position BETWEEN block * ${BLOCK_SIZE} AND block * ${BLOCK_SIZE} + ${BLOCK_SIZE - 1}`;
+    // Where the filters leave few of a block's jobs, reading those beats fetching all that have a common word.
+    // IS TRUE keeps that read off the words' index, and OFFSET 0 keeps a subquery from being run twice.
+    const few = `SELECT ARRAY(SELECT position FROM pullwright.jobs WHERE ${where(inBlock, inRepos)} LIMIT ${FEW}) AS few`;
+    const found = `SELECT CASE WHEN cardinality(few) < ${FEW}
+      THEN ARRAY(SELECT position FROM pullwright.job_words WHERE position = ANY(few) AND (${hasWords}) IS TRUE)
+      ELSE ARRAY(SELECT position FROM pullwright.job_words WHERE ${hasWords}) END AS hits`;
     // No ORDER BY outside: a lateral join keeps the blocks' order, and so can stop early.
     positions = `SELECT position FROM generate_series(${last}, 0, -1) AS block,
-      LATERAL (${matching(inBlock, repoKeys && `repo_key = ANY(${given(repoKeys)})`)}) AS found ${newest}`;
+      LATERAL (${few} OFFSET 0) AS candidates, LATERAL (${found} OFFSET 0) AS words,
+      LATERAL (${matching("position = ANY(hits)", inBlock, inRepos)}) AS found ${newest}`;
   } else if (repoKeys) {
     // Each repository's newest from its own index, so that a quiet one is not looked for among all jobs.
     positions = `SELECT position FROM unnest(${given(repoKeys)}::text[]) AS wanted,

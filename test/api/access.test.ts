@@ -1,3 +1,4 @@
+import pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { csvLine } from "../../src/api/csv.ts";
 import { Client, OperatorClient } from "../../src/client/client.ts";
@@ -189,4 +190,38 @@ test("a spreadsheet takes no cell for a formula", async () => {
   const rows = (await (await send(tokens.acme, "GET", "/v1/jobs.csv?status=failed")).text()).split("\r\n");
   expect(rows[0]).toMatch(/^id,createdAt/);
   expect(rows.at(-2)).toContain(job.id);
+});
+
+test("search pages through many blocks of the index, newest first, with or without a filter", async () => {
+  const db = new pg.Client(app.env.DATABASE_URL);
+  await db.connect();
+  await db.query(
+    `INSERT INTO pullwright.jobs (id, position, request_hash, request, repo_key, trigger, progress, status, outcome)
+     OVERRIDING SYSTEM VALUE
+     SELECT 'many' || n, 100 * n, '', json_build_object('repo', 'acme/api', 'task', 'Feed the llama'), repo_key, trigger,
+       progress, CASE WHEN n % 30 = 0 THEN 'cancelled' ELSE status END, CASE WHEN n % 30 = 0 THEN 'cancelled' ELSE outcome END
+     FROM pullwright.jobs, generate_series(1, 90) n WHERE id = $1`,
+    [job.id],
+  );
+  await db.end();
+  const find = async (filter) => {
+    const ids = [];
+    for (let cursor; cursor !== null; ) {
+      const page = await app.client.jobs({ q: "llama", limit: 25, cursor, ...filter });
+      ids.push(...page.items.map(({ id }) => id));
+      cursor = page.nextCursor;
+    }
+    return ids;
+  };
+  await expect.poll(find, { interval: 300 }).toEqual(Array.from({ length: 90 }, (_, index) => `many${90 - index}`));
+  expect(await find({ status: "cancelled", repo: "acme/api" })).toEqual(["many90", "many60", "many30"]);
+});
+
+test("a stream ends when its token is revoked", async () => {
+  const { token } = await admin.createToken({ name: "watcher", role: "read" });
+  const { id } = await app.submit([new Promise(() => {})]);
+  const stream = await send(token, "GET", `/v1/jobs/${id}/events`, undefined, { accept: "text/event-stream" });
+  await admin.revokeToken("watcher");
+  await expect(stream.text()).rejects.toThrow("terminated");
+  await app.client.decide(id, "cancel");
 });

@@ -40,7 +40,7 @@ export function Measured({ job }: { job: Receipt }): ReactNode {
     <Card title="We measured" aside={<Badge tone={VERDICTS[gate.verdict][0]}>{VERDICTS[gate.verdict][1]}</Badge>}>
       <ul className="measures">
         {checks.length > 0
-          ? line(passed === checks.length, `${passed} of ${counted(checks.length, "check")} passed in a fresh sandbox`)
+          ? line(passed === checks.length, `Checks passed in a fresh sandbox: ${passed} of ${checks.length}`)
           : line(false, "There are no checks", "skipped")}
         {checks.some(({ tests }) => tests) &&
           line(

@@ -15,7 +15,7 @@ export function ReceiptTab({ job, events }: { job: Receipt; events: JobEvent[] }
       <div className="stack">
         <div className="pair">
           <Card title="The agent says" aside="Its claim">
-            <p className={agent?.summary ? "prose claim" : "prose muted"}>
+            <p className={agent?.summary ? "prose" : "prose muted"}>
               {agent?.summary || (isActive(job) ? "Nothing yet." : "No agent made a claim.")}
             </p>
           </Card>
@@ -69,7 +69,8 @@ export function ReceiptTab({ job, events }: { job: Receipt; events: JobEvent[] }
                 Branch: change && <code>{change.branch}</code>,
                 Commit: change && <code>{change.commit.slice(0, 8)}</code>,
                 "Left out": change?.leftOut.join(", "),
-                Sandbox: sandbox && `${sandbox.kind}, ${sandbox.mode}`,
+                Sandbox: sandbox?.kind,
+                Mode: sandbox?.mode,
                 Toolchains: job.toolchains
                   .flatMap(({ name, version }) => (version ? `${name} ${version}` : []))
                   .join(", "),

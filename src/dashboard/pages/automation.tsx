@@ -109,7 +109,7 @@ function Details({ automation }: { automation: AutomationView }): ReactNode {
                           <Result job={job} />
                         </Link>
                       ),
-                    "Failures in a row": ({ failures }) => failures,
+                    Failures: ({ failures }) => failures > 0 && `${failures} in a row`,
                     ...(mayPause && !pausedBy && { Action: ({ repo, paused }) => pauseButton(paused, repo) }),
                   }}
                 />
