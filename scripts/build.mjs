@@ -18,6 +18,13 @@ buildSync({
   platform: "node",
   target: "node20",
 });
+// OpenTelemetry is a dev dependency: of its many megabytes, only what this uses is shipped.
+buildSync({
+  entryPoints: ["src/worker/traces.ts"],
+  outfile: "dist/worker/traces.js",
+  banner: { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' },
+  ...{ bundle: true, minify: true, format: "esm", platform: "node", target: "node20" },
+});
 // These run in the project's own Node and Python, which may be old.
 buildSync({
   entryPoints: ["node.ts", "wrap.ts", "shim.sh", "sitecustomize.py", "probe.py"].map(

@@ -74,7 +74,23 @@ export async function runAttempt(services: WorkerServices, job: Job, stopping: A
     clearInterval(heartbeat);
     unsubscribe();
     stopping.removeEventListener("abort", onStop);
+    if (wantsTraces(services.env)) {
+      // Not awaited: a collector that is down must not hold a slot.
+      void import("./traces.ts")
+        .then(({ exportAttempt }) =>
+          exportAttempt(
+            job,
+            log.events.filter(({ seq }) => seq > job.lastSeq),
+          ),
+        )
+        .catch((err) => logger.warn({ err }, "Could not send a trace"));
+    }
   }
+}
+
+function wantsTraces(env: WorkerServices["env"]): boolean {
+  const endpoint = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  return Boolean(endpoint) && env.OTEL_SDK_DISABLED?.toLowerCase() !== "true" && env.OTEL_TRACES_EXPORTER !== "none";
 }
 
 async function run(attempt: Attempt): Promise<Ending> {
