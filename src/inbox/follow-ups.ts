@@ -150,7 +150,7 @@ function taskOf(ask: string, origin: Job, followUps: Job[]): string {
     .flatMap(({ progress }) => (progress.agent?.summary ? clipMiddle(progress.agent.summary, MAX_SUMMARY_CHARS) : []));
   return [
     clipFenced(ask, MAX_PART_CHARS),
-    `Your earlier work is in the checkout (see \`git log -p\`). Its task was:\n\n${clipFenced(origin.request.task, MAX_PART_CHARS)}`,
+    `Your earlier work is in the checkout (see \`git log -p\`). People may have approved it or added commits: undo neither, even to clear a finding, unless a reviewer asks. Its task was:\n\n${clipFenced(origin.request.task, MAX_PART_CHARS)}`,
     ...(accounts.length > 0 ? ["What you reported of it:", ...accounts] : []),
   ].join("\n\n");
 }

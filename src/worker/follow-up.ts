@@ -8,6 +8,7 @@ import { linkJob } from "../store/pull-requests.ts";
 import { commitPatch } from "../workspace/commit.ts";
 import { mergeOnto, patchBetween } from "../workspace/merge.ts";
 import type { Mirror } from "../workspace/mirror.ts";
+import { hasBegun } from "./condition.ts";
 import { ownPullRequests } from "./own-pull-requests.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
@@ -26,8 +27,7 @@ export async function followedBranch({ services, job, log }: Attempt, mirror: Mi
   const { trigger, request } = job;
   if (trigger.kind !== "follow-up" || !request.branch) return undefined;
   const replaces = trigger.cause === "conflict";
-  const hasBegun = lastEvent(log.events, "change.taken") ?? lastEvent(log.events, "model.prompt");
-  let start = hasBegun ? lastEvent(log.events, "follow-up.started")?.data : undefined;
+  let start = hasBegun(log.events) ? lastEvent(log.events, "follow-up.started")?.data : undefined;
   if (start && !replaces) await mirror.fetchCommit(start.head, request.branch);
   if (!start) {
     await linkJob(services.db, job.id, { repoKey: job.repoKey, number: trigger.pullRequest });
@@ -70,7 +70,7 @@ export async function followUpObjection(
 export async function takeUpEarlierWork({ services, job, log }: Attempt, plan: Plan): Promise<Ending | undefined> {
   const { mirror, base, branch, settings, parent } = plan;
   const head = lastEvent(log.events, "follow-up.started")?.data.head;
-  if (!head || lastEvent(log.events, "change.taken") || lastEvent(log.events, "model.prompt")) return undefined;
+  if (!head || hasBegun(log.events)) return undefined;
   const merge = parent ? undefined : await mergeOnto(mirror, head, base.commit);
   if (merge?.conflicts.length === 0)
     return { outcome: "nothing_to_do", reason: `${branch} merges into ${base.branch} without conflict.` };

@@ -3,10 +3,16 @@ import type { Ending } from "../domain/outcome.ts";
 import { needsAgent } from "../domain/workflow.ts";
 import { budgetSpent } from "../queue/budgets.ts";
 import { publisherOf } from "../store/automation-jobs.ts";
+import { getJob, type Job } from "../store/jobs.ts";
 import { hasBegun } from "./condition.ts";
+import { ownPullRequests } from "./own-pull-requests.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
-import { upToDatePullRequest } from "./up-to-date.ts";
+
+interface Standing {
+  name: string;
+  madeBy: Job;
+}
 
 /** Ends a job before its first sandbox, if that would be started for nothing. */
 export async function needlessWork(attempt: Attempt, plan: Plan): Promise<Ending | undefined> {
@@ -28,15 +34,19 @@ export async function needlessWork(attempt: Attempt, plan: Plan): Promise<Ending
 
 /** The open pull request, or with no forge the branch, that already holds this work on this base. */
 async function standingProposal(attempt: Attempt, plan: Plan): Promise<string | undefined> {
-  const { services, job } = attempt;
-  const { repo, mirror, branch, base } = plan;
-  if (repo.forge) return (await upToDatePullRequest(attempt, plan))?.url;
+  const standing = await (plan.repo.forge ? pullRequestOnBase : branchOnBase)(attempt, plan);
+  const workOf = ({ request }: Job): unknown => [request.task, request.steps];
+  return standing && isDeepStrictEqual(workOf(standing.madeBy), workOf(attempt.job)) ? standing.name : undefined;
+}
+
+async function pullRequestOnBase(attempt: Attempt, { repo, branch, base }: Plan): Promise<Standing | undefined> {
+  const [pull] = await ownPullRequests(attempt, repo, { branch, state: "open" });
+  if (pull?.baseCommit !== base.commit || pull.base !== base.branch) return undefined;
+  return { name: pull.url, madeBy: await getJob(attempt.services.db, pull.jobId) };
+}
+
+async function branchOnBase({ services, job }: Attempt, { mirror, branch, base }: Plan): Promise<Standing | undefined> {
   const head = await mirror.remoteHead(branch);
-  const earlier = head ? await publisherOf(services.db, job.repoKey, branch, head) : undefined;
-  if (earlier?.progress.base?.commit !== base.commit) return undefined;
-  const isSameWork = isDeepStrictEqual(
-    [earlier.request.task, earlier.request.steps],
-    [job.request.task, job.request.steps],
-  );
-  return isSameWork ? branch : undefined;
+  const madeBy = head ? await publisherOf(services.db, job.repoKey, branch, head) : undefined;
+  return madeBy?.progress.base?.commit === base.commit ? { name: branch, madeBy } : undefined;
 }
