@@ -1,5 +1,5 @@
 import { JobFailure } from "../domain/errors.ts";
-import { eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
+import { type EventLog, eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
 import type { GateResult } from "../domain/gate.ts";
 import { imageOf } from "../domain/image.ts";
 import type { Gate } from "../gate/gate.ts";
@@ -13,7 +13,8 @@ const MAX_IMAGES = 3;
 /** The agent works and the gate judges. Red goes back while there are repair rounds, and findings go back once. */
 export async function workAndRepair({ log }: Attempt, plan: Plan, desk: Desk, gate: Gate): Promise<GateResult> {
   for (;;) {
-    await desk.finishedChange().catch((error) => {
+    const working = isOnlyRelaxed(log.events) && wasJudged(log) ? undefined : desk.finishedChange();
+    await working?.catch((error) => {
       // An agent that cannot answer the question leaves the change as it stands, for a person.
       const isSilent = error instanceof JobFailure && ["limit_reached", "model_error"].includes(error.outcome);
       const asked = lastEvent(eventsSince(log.events, "gate.finished"), "gate.questioned");
@@ -53,4 +54,11 @@ function isOnlyRelaxed(events: readonly JobEvent[]): boolean {
   const gate: Record<string, unknown> = Object(lastEvent(events, "job.retried")?.data.changes.gate);
   const hasWorked = eventsSince(events, "job.retried").some(({ type }) => type === "agent.finished");
   return (gate.allowTestChanges === true || gate.allowPreexistingFailures === true) && !hasWorked;
+}
+
+/** The agent once ended its turn on these files, though it may have given up on the repair. A fork has work to do. */
+function wasJudged({ events, progress: { change } }: EventLog): boolean {
+  return eventsSince(events, "job.forked").some(
+    ({ type, data }) => type === "gate.finished" && data.tree === change?.tree,
+  );
 }

@@ -6,7 +6,7 @@ import { pullRequestBody } from "../../src/forge/pull-request-body.ts";
 import { makeRepo, resultsOf, startApp } from "../support/app.ts";
 import { cli } from "../support/cli.ts";
 import { BUGGY, branchesOf, commit, FIX, git, SOUND } from "../support/repos.ts";
-import { bash, MODEL_KEY, refuse, say, stall } from "../support/scripted-model.ts";
+import { bash, call, MODEL_KEY, refuse, say, stall } from "../support/scripted-model.ts";
 import { close, listen } from "../support/servers.ts";
 
 /** Prints TAP, which gives per-test results at the price of a shell script. */
@@ -83,6 +83,14 @@ describe("the verdict", () => {
       change: { tree: failed.change.tree },
     });
     expect(failed.requests).toHaveLength(3);
+  });
+
+  test("needs no model for that retry either when the agent gave up on the old failure", async () => {
+    const repo = makeRepo({ ...TAP, "tests/unrelated.t": "false\n" });
+    const steps = [bash(FIX), say("Add"), call("give_up", { reason: "It failed before" })];
+    const { id, requests } = await app.run(steps, { repo, gate: { reruns: 0 } });
+    await app.client.retry(id, { gate: { allowPreexistingFailures: true } });
+    expect([(await app.settled(id)).outcome, requests.length]).toEqual(["branch_pushed", 3]);
   });
 
   test("labels a test that passes every other run as flaky, and publishes", async () => {
