@@ -31,25 +31,14 @@ export class Workflow {
 
   /** Gives the final verdict, unless the agent took part and so has its repair rounds to come. */
   async run(): Promise<GateResult | undefined> {
-    const { log, services } = this.#attempt;
+    const { log } = this.#attempt;
     for (const [index, step] of this.#steps.entries()) {
-      const text = services.redactor.text(step.run ?? step.agent ?? "");
-      const ref: StepRef = { number: index + 1, kind: step.run ? "run" : "agent", text };
-      if (!this.#standingResult(ref)) await this.#take(step, ref);
+      const ref = refOf(this.#attempt, step, index);
+      if (!isDone(log, this.#steps, ref)) await this.#take(step, ref);
       this.#done.push(resultOf(log, ref) as Finished);
     }
     const agentTookPart = this.#done.some(({ kind, status }) => kind === "agent" && status !== "skipped");
     return agentTookPart ? undefined : this.#verdict();
-  }
-
-  /** A command whose failure ended the job runs again on a retry. */
-  #standingResult(ref: StepRef): boolean {
-    const result = resultOf(this.#attempt.log, ref);
-    return result !== undefined && (result.status !== "failed" || this.#isHandled(ref));
-  }
-
-  #isHandled({ number }: StepRef): boolean {
-    return [this.#steps[number]?.when].flat().includes("step-failed");
   }
 
   async #take(step: Step, ref: StepRef): Promise<void> {
@@ -72,7 +61,7 @@ export class Workflow {
     if (result.exitCode === 0) return void (await this.#desk.takeChange(finished(ref, "passed", output)));
 
     const failed = finished(ref, "failed", stepOutput(result));
-    if (this.#isHandled(ref)) return void (await this.#desk.takeChange(failed));
+    if (isHandled(this.#steps, ref)) return void (await this.#desk.takeChange(failed));
     await this.#attempt.log.append(failed);
     const what = `Step ${ref.number} (${oneLine(command, 60)}) failed, ${describeExit(result)}`;
     const fix = 'Mend the command, or follow it with a step that has "when: step-failed"';
@@ -125,8 +114,31 @@ export function stepOutput(result: ExecResult): string {
   return result.exitCode === 0 ? output : `${output}\n[${describeExit(result)}]`.trimStart();
 }
 
+/** While there are, a verdict has only answered a step's condition, and is not the job's. */
+export function hasStepsLeft(attempt: Attempt, steps: Step[] = []): boolean {
+  return steps.some((step, index) => !isDone(attempt.log, steps, refOf(attempt, step, index)));
+}
+
+function refOf({ services }: Attempt, { run, agent }: Step, index: number): StepRef {
+  return { number: index + 1, kind: run ? "run" : "agent", text: services.redactor.text(run ?? agent ?? "") };
+}
+
+/** A command whose failure ended the job runs again on a retry. */
+function isDone(log: EventLog, steps: Step[], ref: StepRef): boolean {
+  const result = resultOf(log, ref);
+  return result !== undefined && (result.status !== "failed" || isHandled(steps, ref));
+}
+
+function isHandled(steps: Step[], { number }: StepRef): boolean {
+  return [steps[number]?.when].flat().includes("step-failed");
+}
+
 function resultOf({ events }: EventLog, ref: StepRef): Finished | undefined {
-  const results = events.flatMap(({ type, data }) => (type === "step.finished" ? data : []));
+  // A move to a new base that dropped the change has undone the steps before it.
+  const start = events.findLastIndex(
+    ({ type, data }, index) => type === "change.taken" && !data.change && events[index - 1]?.type === "gate.rebased",
+  );
+  const results = events.slice(start + 1).flatMap(({ type, data }) => (type === "step.finished" ? data : []));
   const result = results.findLast(({ number }) => number === ref.number);
   return result && isSame(result, ref) ? result : undefined;
 }

@@ -51,6 +51,12 @@ test("a failed command ends the job, and a retry goes on from it with no model a
   expect(git(repo, "show", `${job.change.commit}:RUNS`)).toBe("once");
 });
 
+test("a verdict that only answered a condition does not publish past a failed step", async () => {
+  const { id } = await app.run([], { steps: [{ run: FIX }, { run: "exit 3", when: "gate-passed" }] });
+  await app.client.retry(id);
+  expect((await app.settled(id)).outcome).toBe("setup_failed");
+});
+
 test("a step must be one thing", async () => {
   await expect(app.submit([], { steps: [{ run: "true", agent: "Do it." }] })).rejects.toThrow(/steps.0: needs either/);
 });
