@@ -5,8 +5,8 @@ import type { Assignment } from "./agent.ts";
 import { callTool, type Tool } from "./tools/tool.ts";
 
 const MAX_LISTED = 10;
-/** The tools that reach as far as the sandbox does. */
-const COMMAND_TOOLS = ["bash", "delegate"];
+/** Any other tool reaches as far as the sandbox does. */
+const LOCAL_TOOLS = ["read", "edit", "write", "search", "skill", "plan", "find_tools", "give_up"];
 const INTERRUPTED =
   "Interrupted: the worker stopped, and this call may or may not have taken effect. Check before you repeat it.";
 const NEW_SANDBOX =
@@ -30,7 +30,7 @@ export async function catchUp(
   if (calls.length === 0) return;
   const results = log.events.filter((event) => event.type === "tool.result");
   const isRepeatable = ({ data: { name } }: { data: ToolCall }): boolean =>
-    !(commandsActOutside && COMMAND_TOOLS.includes(name)) &&
+    !(commandsActOutside && !LOCAL_TOOLS.includes(name)) &&
     !tools.find((tool) => tool.definition.name === name)?.actsOutside;
 
   const lost = calls.slice(results.filter(({ seq }) => seq <= heldSeq).length, results.length);

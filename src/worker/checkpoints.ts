@@ -31,20 +31,19 @@ export async function restoreWorkspace(attempt: Attempt, plan: Plan, workspace: 
     return { sandbox, setupResidue: await residueOf(sandbox, commit), heldSeq };
   };
   const changeSeq = lastEvent(log.events, "change.taken")?.seq ?? 0;
-  const openChange = (): Promise<Restored> => open(log.progress.change?.commit ?? base.commit, changeSeq);
+  const kept = log.progress.change?.commit ?? base.commit;
+  const openChange = (): Promise<Restored> => open(kept, changeSeq);
 
   const checkpoint = lastEvent(log.events, "tool.result") && (await lastCheckpoint(services.db, job.id));
   if (!checkpoint || checkpoint.seq < changeSeq) return openChange();
   if (checkpoint.patch.length === 0) return open(base.commit, checkpoint.seq);
   try {
     // By way of a commit, so that changed manifests are installed as they would be for the gate.
-    const details = { author: services.config.author, message: "Checkpoint" };
+    const details = { author: services.config.author, message: "Checkpoint", parent: kept };
     const { summary } = await commitPatch(mirror, base.commit, checkpoint.patch, details);
     const restored = await open(summary.commit, checkpoint.seq);
-    // The work is uncommitted again, and what the checks left lying around is untracked again.
-    await restored.sandbox.capture(
-      `${inPrivateGit()}git read-tree --reset ${base.commit}; GIT_DIR=.git git reset -q ${base.commit}`,
-    );
+    // The work since the kept change is uncommitted again, and what the checks left lying around is untracked again.
+    await restored.sandbox.capture(`${inPrivateGit()}git read-tree --reset ${kept}; GIT_DIR=.git git reset -q ${kept}`);
     return restored;
   } catch (error) {
     // Work in progress may hold what a change may not, such as an edited LFS file.

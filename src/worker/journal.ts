@@ -21,6 +21,7 @@ export class Journal implements EventLog {
   readonly #job: Job;
   readonly #redactor: Redactor;
   readonly #watchers: ((event: JobEvent) => void)[] = [];
+  #isFinished = false;
   #writtenCount: number;
   #written: Promise<void> = Promise.resolve();
 
@@ -35,6 +36,9 @@ export class Journal implements EventLog {
 
   append(...events: NewEvent[]): Promise<void> {
     for (const event of events) {
+      // Work that was still winding down must not reopen the job.
+      if (this.#isFinished) break;
+      this.#isFinished = event.type === "job.finished";
       const previous = this.events.at(-1);
       const stamped = stamp(isVerbatim(event) ? event : this.#redactor.value(event), (previous?.seq ?? 0) + 1);
       this.progress = advance(this.progress, stamped, previous);

@@ -84,6 +84,14 @@ describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (s
     expect((await listEvents(db, job.id)).map(({ seq }) => seq)).toEqual([1, 2, 3]);
   });
 
+  test("an event that comes after the job's end is dropped", async () => {
+    const job = await bench.claim(await bench.submit());
+    const log = await bench.journal(job);
+    await Promise.all([log.append(FINISHED), log.append(NOTE)]);
+    await log.append(NOTE);
+    expect(await getJob(db, job.id)).toMatchObject({ outcome: "gate_failed", lastSeq: 1 });
+  });
+
   test("a log's size counts across attempts", async () => {
     const job = await bench.claim(await bench.submit());
     await (await bench.journal(job)).append(NOTE, NOTE);
