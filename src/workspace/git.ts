@@ -46,32 +46,46 @@ export async function git(folder: string, args: string[], options: GitOptions = 
     ...Object.fromEntries(config.flatMap(([, value], index) => [[`GIT_CONFIG_VALUE_${index}`, value]])),
     ...options.env,
   };
-  let stdout = Buffer.alloc(0);
+  let outputs: Promise<Buffer>[] = [];
+  let hasFailed = false;
   const client = simpleGit({
     baseDir: folder,
     abort: options.signal,
     input: () => options.input,
     timeout: options.remote && { block: SILENCE_MS },
-    completion: { onExit: false },
     allowEnvironment: Object.keys(env),
     allowConfig: config.map(([key]) => key),
     unsafe: { allowUnsafeConfigEnvCount: true, allowUnsafeSshCommand: true, allowUnsafeConfigPaths: true },
-    // By default a failure with nothing on stderr counts as success, and output comes back as text.
-    errors: (error, { exitCode, stdOut, stdErr }) => {
-      stdout = Buffer.concat(stdOut);
-      if (exitCode === 0) return undefined;
-      return error instanceof Error ? error : Buffer.concat([...stdErr, Buffer.from("\n"), stdout.subarray(0, 2000)]);
+    // By default a failure with nothing on stderr counts as success. Only a git that never exited needs its error.
+    errors: (error, { exitCode }) => {
+      hasFailed = exitCode !== 0;
+      return hasFailed && !(exitCode > 0) ? error : undefined;
     },
   });
-  // simple-git waits 50 ms after a command that printed nothing.
-  client.outputHandler((_command, output) => output.once("end", () => output.emit("data", Buffer.alloc(0))));
+  // We read the streams ourselves. simple-git stops 50 ms after the exit, and leaks memory if told to wait for more.
+  client.outputHandler((_command, stdout, stderr) => {
+    outputs = [stdout, stderr].map(collect);
+  });
+  const failure = (message: string, cause?: unknown): GitError => {
+    options.signal?.throwIfAborted();
+    return new GitError(gist(message) || `git ${args[0]} failed`, { cause });
+  };
   try {
     await client.env(env).raw(args);
   } catch (cause) {
-    options.signal?.throwIfAborted();
-    throw new GitError(gist((cause as Error).message) || `git ${args[0]} failed`, { cause });
+    throw failure((cause as Error).message, cause);
   }
+  const [stdout = Buffer.alloc(0), stderr] = await Promise.all(outputs);
+  if (hasFailed) throw failure(`${stdout.subarray(0, 2000)}\n${stderr}`);
   return stdout;
+}
+
+function collect(stream: NodeJS.ReadableStream): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  stream.on("data", (chunk: Buffer) => chunks.push(chunk));
+  // simple-git waits 50 ms after a command that printed nothing.
+  stream.once("end", () => stream.emit("data", Buffer.alloc(0)));
+  return new Promise((resolve) => stream.once("close", () => resolve(Buffer.concat(chunks))));
 }
 
 export async function gitText(folder: string, args: string[], options?: GitOptions): Promise<string> {
