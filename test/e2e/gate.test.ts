@@ -147,6 +147,17 @@ describe("approval", () => {
     expect(branchesOf(repo)).toHaveLength(2);
   });
 
+  test("has commands make their change again when the base has moved into conflict with it", async () => {
+    const repo = makeRepo();
+    const { id } = await app.run([], { repo, steps: [{ run: FIX }], approval: "always" });
+    const moved = commit(repo, { "sum.sh": "echo $(($1 - $2)) # sum\n" });
+    await app.client.decide(id, "approve");
+    expect(await app.settled(id)).toMatchObject({
+      ...{ status: "awaiting_approval", approval: null, usage: { steps: 0 } },
+      gate: { base: moved, verdict: "green" },
+    });
+  });
+
   test("does not publish into a conflict: the change is redone, verified and held again", async () => {
     const repo = makeRepo();
     const held = await hold(repo, say("Left as it is"), bash("echo 'echo $(($1 + $2)) # sum' > sum.sh"), say("Add"));
