@@ -9,7 +9,7 @@ import type { Api } from "./context.ts";
 // How the API meets the outside: behind a proxy, or with its own certificate.
 
 /** The path of `publicUrl`, such as "/pullwright", or "". */
-export function prefixOf({ publicUrl }: Config): string {
+function prefixOf({ publicUrl }: Config): string {
   return publicUrl ? new URL(publicUrl).pathname.replace(/\/$/, "") : "";
 }
 
@@ -23,6 +23,14 @@ export function proxyOptions(config: Config): {
     trustProxy: trustedProxies.length > 0 && trustedProxies,
     rewriteUrl: ({ url = "/" }) => (prefix && url.startsWith(`${prefix}/`) ? url.slice(prefix.length) : url),
   };
+}
+
+/** Routes name what they made by its path here, which from outside lies under the prefix. */
+export function prefixLocations(api: Api, config: Config): void {
+  api.addHook("onSend", async (_request, reply) => {
+    const location = reply.getHeader("location")?.toString();
+    if (location?.startsWith("/")) reply.header("location", prefixOf(config) + location);
+  });
 }
 
 /**

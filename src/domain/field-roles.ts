@@ -7,7 +7,7 @@ const FIELD_ROLES: Record<string, Role> = {
     "submit",
     "repo task at instruction base branch model setup test directory env steps if limits priority dryRun pullRequest.draft pullRequest.reviewers",
   ),
-  ...forRole("submit", "toolchains agent.preset agent.test gate.checks gate.repairRounds gate.review"),
+  ...forRole("submit", "toolchains agent.subagentModel agent.test gate.checks gate.repairRounds gate.review"),
   ...forRole("submit", "sandbox.memoryMb sandbox.cpus sandbox.processes sandbox.diskMb"),
   // Each of these can publish what would otherwise have waited for a person.
   ...forRole("approve", "approval gate.allowTestChanges gate.allowPreexistingFailures gate.protectedPaths"),
@@ -15,6 +15,8 @@ const FIELD_ROLES: Record<string, Role> = {
   // A label can set off a merge.
   ...forRole("approve", "pullRequest.labels pullRequest.maxOpen pullRequest.maxFollowUps"),
 };
+
+const BUILT_IN_PRESETS = ["minimal", "standard", "full", "code"];
 
 const GROUPS = ["agent", "gate", "pullRequest", "sandbox"];
 
@@ -34,6 +36,8 @@ const STRICTEST: Record<string, unknown> = {
 export function rolesForFields(fields: object, operator: JobFields[]): { field: string; role: Role }[] {
   const setByOperator = new Set(operator.flatMap(flatten).map(([field]) => field));
   return flatten(fields).map(([field, value]) => {
+    // One of the operator's own may name a plugin's tools, which act outside the sandbox.
+    if (field === "agent.preset" && BUILT_IN_PRESETS.includes(String(value))) return { field, role: "submit" };
     if (STRICTEST[field] === value) return { field, role: "submit" };
     if (VERDICT_FIELDS.includes(field) && setByOperator.has(field)) return { field, role: "approve" };
     return { field, role: FIELD_ROLES[field] ?? "admin" };

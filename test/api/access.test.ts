@@ -102,6 +102,8 @@ test.each([
   [{ repo: "http://127.0.0.1:2/acme/api.git" }, "admin"],
   [{ sandbox: { allowHosts: ["example.test"] } }, "admin"],
   [{ sandbox: { image: "example.test/image" } }, "admin"],
+  [{ agent: { preset: "own" } }, "admin"],
+  [{ pullRequest: { labels: ["automerge"] } }, "approve"],
   [{ approval: "when-flagged" }, "approve"],
   [{ gate: { allowTestChanges: true } }, "approve"],
   [{ repo: "acme/held", test: "true" }, "approve"],

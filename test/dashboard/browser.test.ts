@@ -66,6 +66,20 @@ test("a job from the form is watched live, held, and approved", async () => {
   expect(faults).toEqual([]);
 });
 
+test("a job is forked with an instruction, and the fork is rejected and retried", async () => {
+  const { id, requests } = await app.run([bash(FIX), say("Fixed.")], { approval: "always" });
+  await visit(`/jobs/${id}`);
+  await page.getByRole("heading", { name: "Fix the sum." }).waitFor();
+  await press("Fork");
+  await page.getByLabel("Instruction").fill("Think again.");
+  await press("Start the fork");
+  await page.waitForURL(/trajectory/);
+  for (const name of ["Reject", "Reject change", "Retry", "Retry job"]) await press(name);
+  await page.locator(".verdict", { hasText: "Awaiting approval" }).waitFor();
+  expect(JSON.stringify(requests.at(-1).messages)).toContain("Think again.");
+  expect(page.url()).not.toContain(id);
+});
+
 test("hostile text stays text on every page, and axe finds nothing serious in either theme", async () => {
   const repo = `${scratchFolder()}/${hostile("repo")}`;
   initRepo(repo, BUGGY);
@@ -153,7 +167,7 @@ test("an automation is made, paused and edited, and filters live in the URL", as
 });
 
 test("a log of 10,000 events keeps few in the page, and can be linked to, searched and downloaded", async () => {
-  const [{ id }] = (await app.client.jobs({ status: "succeeded" })).items;
+  const { id } = await app.run([say("Nothing.")], { repo: `${scratchFolder()}/absent` });
   const db = new pg.Client(app.env.DATABASE_URL);
   await db.connect();
   await db.query(

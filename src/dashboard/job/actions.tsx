@@ -19,7 +19,7 @@ export function Actions({ job }: { job: Receipt }): ReactNode {
     });
   return (
     <>
-      {job.usage.steps > 0 && <ForkButton job={job} step={job.usage.steps} name="Fork" />}
+      {job.agent && <ForkButton job={job} name="Fork" />}
       {(isActive(job) || (isHeld && !mayApprove)) && (
         <FormButton
           name="Cancel"
@@ -72,11 +72,11 @@ export function Actions({ job }: { job: Receipt }): ReactNode {
   );
 }
 
-export function ForkButton({ job, step, name }: { job: Receipt; step: number; name: string }): ReactNode {
+export function ForkButton({ job, step, name }: { job: Receipt; step?: number; name: string }): ReactNode {
   const [, navigate] = useLocation();
   const fork = async ({ at, ...changes }: Values): Promise<void> => {
     const { id } = await client.json<Receipt>("POST", `/v1/jobs/${job.id}/fork`, {
-      body: { ...changes, at: Number(at) },
+      body: { ...changes, at: at && Number(at) },
     });
     navigate(`/jobs/${id}/trajectory`);
   };
@@ -84,7 +84,7 @@ export function ForkButton({ job, step, name }: { job: Receipt; step: number; na
     <FormButton name={name} title="Fork this job" submit="Start the fork" onSubmit={fork}>
       <p>A new job goes on from a step's history and workspace. This one stays as it is.</p>
       <div className="pair">
-        <Field title="Step" name="at" type="number" min={0} max={job.usage.steps} defaultValue={step} required />
+        <Field title="Step" name="at" type="number" min={0} defaultValue={step} placeholder="The last" />
         <Field title="Model" name="model" placeholder={job.agent?.model} />
       </div>
       <Field title="Instruction" name="instruction" rows={3} placeholder="What to do differently" />
