@@ -6,7 +6,7 @@ import { parseInput } from "../domain/parse.ts";
 import { MAX_REQUEST_BYTES } from "../domain/size-limits.ts";
 import { guardRoutes } from "./auth.ts";
 import type { Api, ApiServices } from "./context.ts";
-import { proxyOptions } from "./front.ts";
+import { prefixLocations, proxyOptions } from "./front.ts";
 import { describeRoute } from "./openapi.ts";
 import { handleError, sendProblem } from "./problems.ts";
 import { limitRate } from "./rate-limit.ts";
@@ -52,6 +52,7 @@ export async function createApi(services: ApiServices): Promise<Api> {
   api.setNotFoundHandler((_request, reply) =>
     sendProblem(reply, 404, "There is no such route. /openapi.json lists them."),
   );
+  prefixLocations(api, services.queue.config);
   await guardRoutes(api, services);
   await limitRate(api, services);
 

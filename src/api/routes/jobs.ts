@@ -8,7 +8,6 @@ import { submit } from "../../queue/queue.ts";
 import { loadCommit } from "../../store/commits.ts";
 import { getJob, receiptOf } from "../../store/jobs.ts";
 import type { Api, ApiServices } from "../context.ts";
-import { prefixOf } from "../front.ts";
 import { PROBLEMS } from "../problems.ts";
 import { JobParams } from "./schemas.ts";
 
@@ -38,7 +37,7 @@ export function jobRoutes(api: Api, { queue }: ApiServices): void {
       const { job, created } = await submit(queue, { request: body, trigger, key: headers["idempotency-key"] });
       return reply
         .code(created ? 202 : 200)
-        .header("location", `${prefixOf(queue.config)}/v1/jobs/${job.id}`)
+        .header("location", `/v1/jobs/${job.id}`)
         .send(receiptOf(job));
     },
   );
