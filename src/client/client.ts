@@ -60,8 +60,9 @@ export class Client {
     return this.json("POST", `${jobPath(id)}/retry`, { body: changes });
   }
 
-  decide(id: string, decision: "cancel" | "approve" | "reject"): Promise<Receipt> {
-    return this.json("POST", `${jobPath(id)}/${decision}`);
+  /** With `commit`, an approval holds only for that commit. */
+  decide(id: string, decision: "cancel" | "approve" | "reject", commit?: string): Promise<Receipt> {
+    return this.json("POST", `${jobPath(id)}/${decision}`, { body: commit ? { commit } : undefined });
   }
 
   /** Gives a new job, whose `verification` will say whether the verdict holds. */

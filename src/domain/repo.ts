@@ -58,6 +58,13 @@ export function locateRepo(repo: string, forges: Record<string, ForgeConfig>): R
   );
 }
 
+/** A repository chooses its submodules, and must not read through them all that a forge's token can. */
+export function mayBorrowCredential(parent: Repo, submodule: Repo): boolean {
+  const ownerOf = ({ forge }: Repo): string | undefined =>
+    forge && `${forge.name}/${forge.path.split("/")[0]}`.toLowerCase();
+  return isAbsolute(parent.url) || (parent.forge !== undefined && ownerOf(parent) === ownerOf(submodule));
+}
+
 function pathOn(forge: ForgeConfig, repo: string): string | undefined {
   if (repo.toLowerCase().startsWith(`${forge.url.toLowerCase()}/`)) return repo.slice(forge.url.length + 1);
   const url = new URL(asUrl(repo));

@@ -34,9 +34,15 @@ export function retry(queue: JobQueue, id: string, by: string, changes: RetryReq
   });
 }
 
-export function approve(queue: JobQueue, id: string, by: string): Promise<Job> {
+/** `seen` is the commit that the person read, or its start. A retry may have put another in its place since. */
+export function approve(queue: JobQueue, id: string, by: string, seen = ""): Promise<Job> {
   return act(queue, id, async (tx, job) => {
-    await appendToLocked(tx, job, { type: "job.approved", data: { by, commit: heldCommit(job) } });
+    const commit = heldCommit(job);
+    if (!commit.startsWith(seen))
+      throw new ConflictError(
+        `Job ${id} now holds ${commit.slice(0, 10)}, not ${seen.slice(0, 10)}. Read that change first.`,
+      );
+    await appendToLocked(tx, job, { type: "job.approved", data: { by, commit } });
     await requeueJob(tx, id, job);
   });
 }

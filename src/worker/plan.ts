@@ -5,7 +5,7 @@ import type { EventLog } from "../domain/events.ts";
 import type { Check } from "../domain/gate.ts";
 import { type JobRequest, REPO_FILE, RepoFile } from "../domain/job.ts";
 import { parseYaml } from "../domain/parse-yaml.ts";
-import { locateRepo, type Repo } from "../domain/repo.ts";
+import { locateRepo, mayBorrowCredential, type Repo } from "../domain/repo.ts";
 import { BROWSER_IMAGE } from "../domain/sandbox.ts";
 import { type JobSettings, resolveSettings } from "../domain/settings.ts";
 import { checksOf } from "../gate/checks.ts";
@@ -94,7 +94,10 @@ export function openWorkspace({ services, job, log, signal }: Visit, plan: Omit<
     defaultImage: (backend.kind === "docker" && (env.PULLWRIGHT_IMAGE || browserImage)) || undefined,
     registries: registriesFor(plan.repo, config, env, (repo) => remoteOf(repo, services)),
     owner: { jobId: job.id, attempt: job.attempt },
-    remoteFor: (url) => remoteOf(locateRepo(url, config.forges), services),
+    remoteFor: (url) => {
+      const submodule = locateRepo(url, config.forges);
+      return mayBorrowCredential(plan.repo, submodule) ? remoteOf(submodule, services) : { url: submodule.url };
+    },
   });
 }
 

@@ -3,7 +3,7 @@ import { Config } from "../../src/domain/config.ts";
 import { BranchName } from "../../src/domain/fields.ts";
 import { JobRequest, RepoFile } from "../../src/domain/job.ts";
 import { parseYaml } from "../../src/domain/parse-yaml.ts";
-import { locateRepo, RepoName } from "../../src/domain/repo.ts";
+import { locateRepo, mayBorrowCredential, RepoName } from "../../src/domain/repo.ts";
 import { resolveSettings } from "../../src/domain/settings.ts";
 
 const forges = { github: {} };
@@ -76,6 +76,16 @@ describe("a YAML file", () => {
 });
 
 describe("names", () => {
+  test.each([
+    ["acme/api", "Acme/library", true],
+    ["/a/local/clone", "acme/library", true],
+    ["stranger/api", "acme/library", false],
+    ["https://elsewhere.test/acme/api", "acme/library", false],
+  ])("%s may read the submodule %s with our credential: %s", (parent, submodule, expected) => {
+    const repos = [parent, submodule].map((name) => locateRepo(name, Config.parse({ forges }).forges));
+    expect(mayBorrowCredential(...repos)).toBe(expected);
+  });
+
   test("every spelling of a repository has one key", () => {
     const spellings = [
       "Acme/API",

@@ -195,5 +195,8 @@ describe.concurrent("the gate", () => {
       status: "awaiting_approval",
       gate: { passed: false, findings: [{ kind: "unverified" }] },
     });
+    await expect(app.client.decide(held.id, "approve", "0000000")).rejects.toMatchObject({ status: 409 });
+    await app.client.decide(held.id, "approve", held.change.commit);
+    expect((await app.settled(held.id)).outcome).toBe("branch_pushed");
   });
 });

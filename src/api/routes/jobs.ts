@@ -2,6 +2,7 @@ import { z } from "zod";
 import { NotFoundError } from "../../domain/errors.ts";
 import { text } from "../../domain/fields.ts";
 import { JobRequest, RetryRequest } from "../../domain/job.ts";
+import { strict } from "../../domain/parse.ts";
 import { Receipt } from "../../domain/receipt.ts";
 import { approve, cancel, reject, retry } from "../../queue/actions.ts";
 import { submit } from "../../queue/queue.ts";
@@ -13,9 +14,16 @@ import { JobParams } from "./schemas.ts";
 
 const ONE_RECEIPT = { params: JobParams, response: { 200: Receipt, ...PROBLEMS } };
 
+const Approval = strict({
+  commit: z
+    .string()
+    .regex(/^[\da-f]{7,64}$/, "must be a commit's id")
+    .optional()
+    .describe("409 if the job holds another"),
+});
+
 const DECISIONS = {
   cancel: { act: cancel, summary: "Cancel a job. A running one ends once its sandboxes are gone" },
-  approve: { act: approve, summary: "Publish the commit of a job that waits for approval" },
   reject: { act: reject, summary: "End a job that waits for approval, with nothing pushed" },
 };
 
@@ -67,6 +75,18 @@ export function jobRoutes(api: Api, { queue }: ApiServices): void {
       },
     },
     async ({ params, body, caller }) => receiptOf(await retry(queue, params.id, caller, body)),
+  );
+
+  api.post(
+    "/v1/jobs/:id/approve",
+    {
+      schema: {
+        summary: "Publish the commit of a job that waits for approval",
+        body: Approval.optional(),
+        ...ONE_RECEIPT,
+      },
+    },
+    async ({ params, body, caller }) => receiptOf(await approve(queue, params.id, caller, body?.commit)),
   );
 
   for (const [name, { act, summary }] of Object.entries(DECISIONS)) {

@@ -46,8 +46,8 @@ export async function retry(id: string, options: JobOptions): Promise<void> {
   return resume(id, options, (client) => client.retry(id, changes));
 }
 
-export function approve(id: string, options: JsonOption): Promise<void> {
-  return resume(id, options, (client) => client.decide(id, "approve"));
+export function approve(id: string, options: JsonOption & { commit?: string }): Promise<void> {
+  return resume(id, options, (client) => client.decide(id, "approve", options.commit));
 }
 
 export async function verify(id: string, options: JsonOption): Promise<void> {

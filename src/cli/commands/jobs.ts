@@ -30,9 +30,9 @@ export function addJobsCommands(program: Command): void {
     .option("--no-dry-run", "publish the change of a dry run")
     .action(async (id: string, options: JobOptions) => (await actions()).retry(id, options));
 
-  withJson(onJob("approve", "publish a change that waits for approval")).action(
-    async (id: string, options: JsonOption) => (await actions()).approve(id, options),
-  );
+  withJson(onJob("approve", "publish a change that waits for approval"))
+    .option("--commit <id>", "only if it is still this commit")
+    .action(async (id: string, options: JsonOption) => (await actions()).approve(id, options));
 
   withJson(onJob("verify", "run a job's gate again, with no model, and say whether its verdict holds")).action(
     async (id: string, options: JsonOption) => (await actions()).verify(id, options),
