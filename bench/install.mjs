@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PEERS } from "./peers.mjs";
 import { ROOT, run } from "./programs.mjs";
@@ -10,6 +10,7 @@ export async function installAll({ folder, peers }, needs) {
   const installs = [
     ...(needs.has("peers") ? peers.map((name) => [name, () => installPeer(folder, name)]) : []),
     ...(needs.has("package") ? [["pullwright", () => installPackage(join(folder, "pullwright"))]] : []),
+    ...(needs.has("tarballs") ? [["tarballs", () => downloadTarballs(join(folder, "tarballs"))]] : []),
   ];
   const failures = {};
   for (const [name, start] of installs) {
@@ -37,6 +38,15 @@ async function installPackage(cwd) {
     cwd: ROOT,
   });
   await install(cwd, { dependencies: { pullwright: `file:${stdout.trim().split("\n").at(-1)}` } }, NPM_INSTALL);
+}
+
+/** Those of our own lockfile, into a cache that the benchmark then serves as a registry. */
+async function downloadTarballs(cwd) {
+  console.error("Downloading the sample's dependencies");
+  mkdirSync(cwd, { recursive: true });
+  for (const name of ["package.json", "package-lock.json"]) copyFileSync(join(ROOT, name), join(cwd, name));
+  await run(["npm", "ci", ...NPM_INSTALL.slice(2), "--prefer-offline", "--cache", join(cwd, "cache")], { cwd });
+  rmSync(join(cwd, "node_modules"), { recursive: true });
 }
 
 async function install(cwd, manifest, command) {

@@ -25,8 +25,28 @@ export const ROWS = {
     file: "sandbox",
   },
   docker: { title: "The same in Docker", target: "700 ms, and twice a bare start", file: "sandbox" },
+  "warm-job": {
+    title: "A whole warm job",
+    target: "A fifth of a script whose install takes 10 s or more",
+    file: "whole-job",
+    needs: ["peers", "tarballs"],
+    isLong: true,
+  },
+  "cold-job": {
+    title: "The same job cold",
+    target: "1.5 times the script",
+    file: "whole-job",
+    needs: ["peers", "tarballs"],
+    isLong: true,
+  },
   memory: { title: "A worker's memory", target: "120 MB idle; 300 MB with 50 jobs", file: "service" },
   submissions: { title: "Submissions a second", target: "Half a bare route's", file: "service" },
+  history: {
+    title: "Reads at 1 million jobs and 10 million events",
+    target: "95% under 100 ms",
+    file: "history",
+    isLong: true,
+  },
   cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
   size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
 };

@@ -1,8 +1,8 @@
 // The repositories that the contenders work on.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { commit, initRepo } from "../test/support/repos.ts";
-import { PATH, run } from "./programs.mjs";
+import { PATH, ROOT, run } from "./programs.mjs";
 
 export const TASK = "Fix the sum so that the tests pass.";
 export const FIX = "sed -i 's/a - b/a + b/' sum.js";
@@ -47,4 +47,19 @@ export async function heavyProject(folder, scratch) {
   await run(["npm", "install", "--package-lock-only", "--offline"], { cwd: folder, env: { PATH, HOME: scratch } });
   commit(folder, {});
   return folder;
+}
+
+/** Pullwright's own source and lockfile, with the small project's bug and, as its only script, that project's test. */
+export function realProject(folder, registry) {
+  const read = (name) => JSON.parse(readFileSync(join(ROOT, name), "utf8"));
+  const lock = read("package-lock.json");
+  for (const entry of Object.values(lock.packages).filter(({ integrity }) => integrity))
+    entry.resolved = `${registry}/${Buffer.from(entry.integrity.replace("sha512-", ""), "base64").toString("hex")}.tgz`;
+  cpSync(join(ROOT, "src"), join(folder, "src"), { recursive: true });
+  return initRepo(folder, {
+    ...FILES,
+    ".npmrc": `registry=${registry}\nignore-scripts=true\nupdate-notifier=false\n`,
+    "package.json": JSON.stringify({ ...read("package.json"), type: "commonjs", scripts: MANIFEST.scripts }),
+    "package-lock.json": JSON.stringify(lock),
+  });
 }
