@@ -93,8 +93,14 @@ export class Lab {
     return Object.assign(program, { url, home, client: new Client({ url, token: TOKEN }) });
   }
 
-  server(sandbox = "bubblewrap") {
-    return this.once(sandbox, async () => this.start("serve", await this.storage(), { sandbox }));
+  server() {
+    return this.once("server", async () => this.start("serve", await this.storage()));
+  }
+
+  /** A new one, whose jobs on `repo` may download from `registry`. */
+  async serverFor(repo, registry, sandbox) {
+    const config = { registries: { bench: { url: registry, repos: [repo] } } };
+    return this.start("serve", await this.storage(), { config, sandbox });
   }
 
   /** One whole job, which must end with a pushed branch. */

@@ -1,8 +1,9 @@
 // The repositories that the contenders work on.
+import { hash } from "node:crypto";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { commit, initRepo } from "../test/support/repos.ts";
-import { PATH, ROOT, run } from "./programs.mjs";
+import { initRepo } from "../test/support/repos.ts";
+import { ROOT, run } from "./programs.mjs";
 
 export const TASK = "Fix the sum so that the tests pass.";
 export const FIX = "sed -i 's/a - b/a + b/' sum.js";
@@ -32,34 +33,41 @@ export function smallProject(folder) {
   return initRepo(folder, FILES);
 }
 
-/** With 200 MB of dependencies in 20,000 files, which come from a tarball since no registry is in reach. */
-export async function heavyProject(folder, scratch) {
-  const source = join(scratch, "package");
+/** Makes a package of 200 MB in 20,000 files, and gives its tarball. */
+export async function heavyPackage(folder) {
   for (let index = 0; index < 20_000; index++) {
-    const part = join(source, String(index % 500));
+    const part = join(folder, "package", String(index % 500));
     mkdirSync(part, { recursive: true });
     writeFileSync(join(part, `${index}.js`), `// ${index}\n`.padEnd(10_000, "/"));
   }
-  writeFileSync(join(source, "package.json"), JSON.stringify({ name: "heavy", version: "1.0.0" }));
-  const manifest = { ...MANIFEST, dependencies: { heavy: "file:heavy.tgz" } };
-  initRepo(folder, { ...FILES, "package.json": JSON.stringify(manifest) });
-  await run(["tar", "-czf", join(folder, "heavy.tgz"), "-C", scratch, "package"]);
-  await run(["npm", "install", "--package-lock-only", "--offline"], { cwd: folder, env: { PATH, HOME: scratch } });
-  commit(folder, {});
-  return folder;
+  writeFileSync(join(folder, "package/package.json"), JSON.stringify({ name: "heavy", version: "1.0.0" }));
+  await run(["tar", "-czf", "heavy.tgz", "package"], { cwd: folder });
+  return join(folder, "heavy.tgz");
+}
+
+/** The small project, depending on that package. */
+export function heavyProject(folder, registry, tarball) {
+  const manifest = { ...MANIFEST, dependencies: { heavy: "1.0.0" } };
+  const heavy = { version: "1.0.0", integrity: `sha512-${hash("sha512", readFileSync(tarball), "base64")}` };
+  const lock = { lockfileVersion: 3, packages: { "": manifest, "node_modules/heavy": heavy } };
+  return lockedProject(folder, registry, manifest, lock);
 }
 
 /** Pullwright's own source and lockfile, with the small project's bug and, as its only script, that project's test. */
 export function realProject(folder, registry) {
   const read = (name) => JSON.parse(readFileSync(join(ROOT, name), "utf8"));
-  const lock = read("package-lock.json");
+  cpSync(join(ROOT, "src"), join(folder, "src"), { recursive: true });
+  const manifest = { ...read("package.json"), type: "commonjs", scripts: MANIFEST.scripts };
+  return lockedProject(folder, registry, manifest, read("package-lock.json"));
+}
+
+function lockedProject(folder, registry, manifest, lock) {
   for (const entry of Object.values(lock.packages).filter(({ integrity }) => integrity))
     entry.resolved = `${registry}/${Buffer.from(entry.integrity.replace("sha512-", ""), "base64").toString("hex")}.tgz`;
-  cpSync(join(ROOT, "src"), join(folder, "src"), { recursive: true });
   return initRepo(folder, {
     ...FILES,
-    ".npmrc": `registry=${registry}\nignore-scripts=true\nupdate-notifier=false\n`,
-    "package.json": JSON.stringify({ ...read("package.json"), type: "commonjs", scripts: MANIFEST.scripts }),
+    ".npmrc": `registry=${registry}\nignore-scripts=true\naudit=false\nupdate-notifier=false\n`,
+    "package.json": JSON.stringify(manifest),
     "package-lock.json": JSON.stringify(lock),
   });
 }

@@ -1,17 +1,24 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inTurn, median, medianMs, run } from "../programs.mjs";
+import { startRegistry } from "../registry.mjs";
 import { textOf } from "../requests.mjs";
-import { FIX, heavyProject } from "../samples.mjs";
+import { FIX, heavyPackage, heavyProject } from "../samples.mjs";
 import { figure } from "../table.mjs";
 
 const COMMANDS = ["head -n 1 node_modules/heavy/499/19999.js", FIX];
 
 async function firstResult(lab, sandbox, targetMs, bareCommand) {
   const bareMs = await medianMs(lab.repeats, bareCommand);
-  const repo = await lab.once("heavy", async () => lab.publish(await heavyProject(lab.scratch(), lab.scratch())));
-  const server = await lab.server(sandbox);
-  const [_cold, ...warm] = await inTurn(lab.repeats + 1, () => lab.runJob(server, repo, COMMANDS));
+  const { repo, url } = await lab.once("heavy", async () => {
+    const tarball = await heavyPackage(lab.scratch());
+    const { url } = lab.own(await startRegistry(() => tarball));
+    return { url, repo: await lab.publish(heavyProject(lab.scratch(), url, tarball)) };
+  });
+  const server = await lab.serverFor(repo, url, sandbox);
+  const [_cold, ...warm] = await inTurn(lab.repeats + 1, () => lab.runJob(server, repo, COMMANDS)).finally(() =>
+    server.stop().then(() => removeSnapshots(server)),
+  );
   if (!warm.every(({ requests }) => textOf(requests[1]).includes("// 19999")))
     throw new Error("The dependencies were not there");
   const ms = median(warm.map(({ requests, started }) => requests[1].at - started));
@@ -31,9 +38,6 @@ export const rows = {
   async docker(lab) {
     const image = process.env.PULLWRIGHT_TEST_IMAGE;
     if (!image) return { error: new Error('it needs the engine and image of "scripts/testbed.sh up"') };
-    const server = await lab.server("docker");
-    return firstResult(lab, "docker", 700, ["docker", "run", "--rm", "--network=none", image, "true"]).finally(() =>
-      removeSnapshots(server),
-    );
+    return firstResult(lab, "docker", 700, ["docker", "run", "--rm", "--network=none", image, "true"]);
   },
 };

@@ -1,26 +1,13 @@
 // A whole job beside the script that a team would write instead: clone, install, agent, test, push.
-import { createReadStream } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { pipeline } from "node:stream";
-import { close, listen } from "../../test/support/servers.ts";
 import { inTurn, median, PATH, run } from "../programs.mjs";
+import { startRegistry } from "../registry.mjs";
 import { FIX, realProject } from "../samples.mjs";
 import { figure } from "../table.mjs";
 
 const PEER = "codex";
 const LEAST_INSTALL_MS = 10_000;
 const AUTHOR = ["-c", "user.name=Script", "-c", "user.email=script@example.test"];
-
-/** Serves each tarball of npm's cache under its SHA-512. */
-async function startRegistry(cache) {
-  const server = createServer(({ url }, response) => {
-    const hash = /^\/([\da-f]{2})([\da-f]{2})([\da-f]+)\.tgz$/.exec(url);
-    if (!hash) return response.writeHead(404).end();
-    pipeline(createReadStream(join(cache, "_cacache/content-v2/sha512", ...hash.slice(1))), response, () => {});
-  });
-  return { url: await listen(server), stop: () => close(server) };
-}
 
 async function runScript(lab, repo, home, index) {
   const options = { cwd: lab.scratch(), env: { PATH, HOME: home } };
@@ -40,10 +27,10 @@ function bothSides(lab) {
   return lab.once("whole jobs", async () => {
     if (!lab.peers.includes(PEER)) throw new Error(`it needs the peer ${PEER}`);
     if (lab.failedInstalls.tarballs) throw new Error("the dependencies could not be downloaded");
-    const { url } = lab.own(await startRegistry(join(lab.folder, "tarballs/cache")));
+    const cache = join(lab.folder, "tarballs/cache/_cacache/content-v2/sha512");
+    const { url } = lab.own(await startRegistry((hex) => join(cache, hex.slice(0, 2), hex.slice(2, 4), hex.slice(4))));
     const repo = await lab.publish(realProject(lab.scratch(), url));
-    const config = { registries: { bench: { url, repos: [repo] } } };
-    const server = await lab.start("serve", await lab.storage(), { config });
+    const server = await lab.serverFor(repo, url);
     const ours = await inTurn(lab.repeats + 1, async () => {
       const { ms, receipt } = await lab.runJob(server, repo, [FIX]);
       return { ms, testMs: receipt.gate.checks.reduce((sum, check) => sum + check.ms, 0) };

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { lastEvent } from "../domain/events.ts";
 import { WORKSPACE } from "../sandbox/layout.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 import type { Attempt } from "./services.ts";
 
@@ -17,8 +18,7 @@ export function mayAskEarly({ log, services }: Attempt, { project, settings }: P
   const isOwnAgent = !acp && !plugin && Object.keys(mcp ?? {}).length === 0 && services.config.plugins.length === 0;
   const hasNothingToRun = !project.setup?.refresh && Object.keys(settings.services ?? {}).length === 0;
   const isWarm = lastEvent(log.events, "setup.finished")?.data.cached === true;
-  const isNew = !lastEvent(log.events, "model.prompt") && !lastEvent(log.events, "change.taken");
-  return isOwnAgent && hasNothingToRun && isWarm && isNew;
+  return isOwnAgent && hasNothingToRun && isWarm && !hasBegun(log.events);
 }
 
 /** Stands for a sandbox that is still starting: its commands wait for it. */
