@@ -60,7 +60,7 @@ export function Actions({ job }: { job: Receipt }): ReactNode {
             title="Approve this change?"
             submit="Approve and publish"
             isPrimary
-            onSubmit={() => client.decide(id, "approve")}
+            onSubmit={() => client.decide(id, "approve", change?.commit)}
           >
             <p>
               This publishes <code>{change?.commit.slice(0, 10)}</code> on <code>{change?.branch}</code>. {job.reason}
