@@ -21,13 +21,13 @@ test("a long output keeps the failures from its middle, and a huge one is cut sh
   ];
   const log = (count) => [...failures.map((text) => `${passing(count)}; echo "${text}"`), passing(count)].join("; ");
   const flood = "seq -f 'ERROR request %.0f timed out' 9000; echo 'fatal: the cause'; seq 9000";
-  const steps = [log(250), log(9000), flood, "seq 2000"].map((command) => bash(command));
+  const steps = [log(210), log(9000), flood, "seq 2000"].map((command) => bash(command));
   const job = await app.run([...steps, say("Nothing to do")], { repo: makeRepo(SOUND) });
   const [long, huge, flooded, short] = resultsOf(job);
 
   for (const line of failures.flatMap((text) => text.split("\n")))
     for (const result of [long, huge]) expect(result).toContain(`: ${line.trim()}\n`);
-  expect(long).toContain("\n251: not ok 7 - adds\n");
+  expect(long).toContain("\n211: not ok 7 - adds\n");
   expect(huge).not.toMatch(/^\d+: ok /m);
   expect(long.length).toBeGreaterThan(10_000);
   expect(huge.length).toBeLessThan(5000);
