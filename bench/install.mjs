@@ -8,7 +8,7 @@ const NPM_INSTALL = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-f
 /** All that needs a registry. Gives the errors by name, since one peer's absence should not stop the rest. */
 export async function installAll({ folder, peers }, needs) {
   const installs = [
-    ...(needs.has("peers") ? peers.map((name) => [name, () => installPeer(folder, name)]) : []),
+    ...peers.map((name) => [name, () => installPeer(folder, name)]),
     ...(needs.has("package") ? [["pullwright", () => installPackage(join(folder, "pullwright"))]] : []),
     ...(needs.has("tarballs") ? [["tarballs", () => downloadTarballs(join(folder, "tarballs"))]] : []),
   ];

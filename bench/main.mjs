@@ -35,8 +35,10 @@ if (process.platform !== "linux" || process.getuid() !== 0)
 const [chosen = []] = program.processedArgs;
 const isChosen = (name) => (chosen.length > 0 ? chosen.includes(name) || chosen.includes("all") : !ROWS[name].isLong);
 const { peers = Object.keys(PEERS), repeats, folder } = program.opts();
-const plan = { rows: names.filter(isChosen), peers, repeats, folder: resolve(folder) };
-plan.failedInstalls = await installAll(plan, new Set(plan.rows.flatMap((name) => ROWS[name].needs ?? [])));
+const rows = names.filter(isChosen);
+const needs = new Set(rows.flatMap((name) => ROWS[name].needs ?? []));
+const plan = { rows, peers: needs.has("peers") ? peers : [], repeats, folder: resolve(folder) };
+plan.failedInstalls = await installAll(plan, needs);
 
 const measure = [process.execPath, fileURLToPath(new URL("measure.mjs", import.meta.url)), JSON.stringify(plan)];
 const inNamespace = ["--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...measure];
