@@ -16,11 +16,15 @@ export async function removeOldTrajectories(
          WHERE NOT trajectory_removed AND finished_at < now() - make_interval(secs => $1)
          ORDER BY finished_at LIMIT ${BATCH} FOR UPDATE SKIP LOCKED
        ), job AS (
-         UPDATE pullwright.jobs SET trajectory_removed = true WHERE id IN (SELECT id FROM due) RETURNING id, last_seq
+         UPDATE pullwright.jobs SET trajectory_removed = true WHERE id IN (SELECT id FROM due)
+         RETURNING id, last_seq, progress
        ), events AS (
          DELETE FROM pullwright.events USING job WHERE job_id = job.id AND seq < job.last_seq
        ), checkpoints AS (
          DELETE FROM pullwright.checkpoints USING job WHERE job_id = job.id
+       ), earlier_results AS (
+         DELETE FROM pullwright.test_results USING job
+         WHERE job_id = job.id AND commit IS DISTINCT FROM job.progress->'gate'->>'commit'
        )
        SELECT id FROM job`,
       [days * 24 * 3600],

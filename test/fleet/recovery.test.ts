@@ -130,6 +130,21 @@ test("crashes before the push, after it, and after the pull request is opened gi
   expect(new Set(eventsOf(job, "publish.started").map(({ commit }) => commit))).toEqual(new Set([job.gate.commit]));
 });
 
+test("a checkpoint is restored on top of the kept change, whose files stay tracked", async () => {
+  const thinking = latch();
+  const steps = [bash("echo 1 > kept"), say("Done"), bash(`${FIX}; echo kept > .gitignore`), thinking.wait];
+  const { id, repo } = await api.submit([...steps, say("Done")], { limits: { steps: 2 } });
+  await api.settled(id);
+  const before = await checkpointsOf(id);
+  await api.client.retry(id, { limits: { steps: 9 } });
+  await thinking.reached;
+  await expect.poll(() => checkpointsOf(id)).toBe(before + 1);
+  await api.client.decide(id, "cancel");
+  await api.settled(id);
+  await api.client.retry(id);
+  expect(git(repo, "show", `${(await api.settled(id)).change.commit}:kept`)).toBe("1");
+});
+
 test("a cancel reaches a job on another process", async () => {
   const { id } = await api.submit([stall()]);
   await api.reached(id, "model.settings");
