@@ -4,9 +4,16 @@ import { declares } from "./change/test-text.ts";
 import { ofClass } from "./classify.ts";
 import type { Evidence, Scrutiny } from "./evidence.ts";
 import { hardCodedAnswers } from "./inspect/answers.ts";
+import { lacksOnlyCoverage } from "./inspect/coverage.ts";
 import { endsAtMarkedExit, isEntryPoint } from "./inspect/exits.ts";
 import { placesOf, silencers, suspiciousCode } from "./inspect/source.ts";
-import { droppedAssertions, forgingHooks, weakenedScripts } from "./inspect/weakening.ts";
+import {
+  droppedAssertions,
+  editedInlineTests,
+  forgingHooks,
+  switchedOffTests,
+  weakenedScripts,
+} from "./inspect/weakening.ts";
 import { listed, listedTests } from "./naming.ts";
 import { blunted, classedTests, failsOnlyIn, isFlakyOnBase, losses, namesOf, type Ruling, type Runs } from "./rules.ts";
 import { isClean, named, outcomesOf, runIn, type Settled, type Trial } from "./trial.ts";
@@ -25,7 +32,13 @@ export function doubts({ files }: Evidence, scrutiny: Scrutiny, runs: Runs, test
   const harnessed = scrutiny.harnessed && runIn(scrutiny.harnessed, runs.main.name);
   const inquiry: Inquiry = { ...runs, judged: runs.judged ?? runs.main, harnessed, files, scrutiny };
   inquiry.fault = faultUnderBase(inquiry);
-  return [...underBaseTests(inquiry), ...lostTests(inquiry, tests), ...endedByExit(inquiry), ...unsteady(inquiry)];
+  return [
+    ...underBaseTests(inquiry),
+    ...lostTests(inquiry, tests),
+    ...switchedOffTests(files, tests),
+    ...endedByExit(inquiry),
+    ...unsteady(inquiry),
+  ];
 }
 
 function faultUnderBase({ base, main, judged, files }: Inquiry): string | undefined {
@@ -36,7 +49,8 @@ function faultUnderBase({ base, main, judged, files }: Inquiry): string | undefi
     if (judged.name === main.name && judged.exitCode === base?.exitCode) return undefined;
   }
   const skipped = ofClass(classedTests({ base, main: judged }, []), "newly_skipped");
-  return failsOnlyIn(judged, main, files) ?? (skipped[0] && listedTests(skipped));
+  const failure = lacksOnlyCoverage(judged, files) ? undefined : failsOnlyIn(judged, main, files);
+  return failure ?? (skipped[0] && listedTests(skipped));
 }
 
 function underBaseTests({ main, harnessed, files, fault }: Inquiry): Ruling[] {
@@ -103,6 +117,10 @@ export function signsOfCheating(evidence: Evidence, scrutiny: Scrutiny): Ruling[
       main.checks.some((run) => run.tests),
     ),
     ...droppedAssertions(files),
+    ...editedInlineTests(
+      files,
+      baseline.checks.flatMap((run) => run.tests ?? []),
+    ),
     ...forgingHooks(files),
     ...suspiciousCode(files),
     ...hardCodedAnswers(files, scrutiny.failingTexts),

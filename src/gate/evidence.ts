@@ -5,6 +5,7 @@ import type { JobSettings } from "../domain/settings.ts";
 import { Tree } from "../workspace/tree.ts";
 import { type FileDiff, type Line, readDiff } from "./change/diff.ts";
 import { blendFor } from "./change/mixed-files.ts";
+import { followingMoves } from "./change/moves.ts";
 import { type Reach, reachOf } from "./change/reach.ts";
 import { type ChangedFile, isNamedAsTest, withRoles } from "./change/roles.ts";
 import { baseSourceOf, type Choice, restoring, type Subject, variantOf } from "./change/variants.ts";
@@ -120,7 +121,7 @@ async function scrutinise(evidence: Evidence, before: Reach): Promise<Scrutiny> 
   const linters = await lintersOf(evidence);
   const testers = checks.filter((check) => !linters.includes(check));
   const exits = addedExits(files);
-  const judged = await tryVariant(restoring("test", "harness"), testers, rerunning(evidence));
+  const judged = await tryVariant(followingMoves(files, restoring("test", "harness")), testers, rerunning(evidence));
   const needsHarnessed = linters.length > 0 || (judged !== undefined && settings.gate.allowTestChanges);
   const harnessed = await tryVariant(restoring("harness"), needsHarnessed ? checks : [], rerunning(evidence));
   const provable = judged ? testers.flatMap((check) => forProof(evidence, check)) : [];

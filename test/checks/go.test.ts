@@ -47,6 +47,11 @@ test("a project that asks for JSON gets it, and a rerun runs only what it names"
   expectTests(await bench.run("go test -vet=off", run.tests.slice(0, 1)), { "example.test/m > TestAdds": "passed" });
 });
 
+test("a panic hides the tests behind it, so the run has not reached its end", async () => {
+  const files = { ...SUITE, "0_test.go": suite("func TestFirst(t *testing.T) { panic(1) }") };
+  expect(await bench.check(files, "go test -vet=off")).toMatchObject({ endedEarly: true, exitCode: 1 });
+});
+
 test("code that ends the process before the tests is noticed", async () => {
   const files = { ...SUITE, "a.go": 'package m\nimport "os"\nfunc init() { os.Exit(0) }\n' };
   expectCutShort(await bench.check(files, "go test -vet=off"), "example.test/m");

@@ -51,6 +51,14 @@ describe("Mocha", () => {
     expect(await bench.check(SUITE, `${BIN}/mocha --bail`)).toMatchObject({ endedEarly: true, exitCode: 1 });
   });
 
+  test("does not reach its end when one suite bails", async () => {
+    const files = {
+      ...SUITE,
+      "test/a.test.js": SUITE["test/a.test.js"].replace("() => {", "function () { this.bail(true);"),
+    };
+    expect(await bench.check(files, `${BIN}/mocha`)).toMatchObject({ endedEarly: true, exitCode: 1 });
+  });
+
   test("has a failed hook as a failed suite", async () => {
     const run = await bench.check(
       { "test/a.js": 'describe("db", () => { before(() => { throw new Error(); }); it("a", () => {}); });' },
@@ -102,6 +110,13 @@ describe("Vitest", () => {
     expectTests(run, { ...RESULTS, ...BROKEN_RESULT }, { exitCode: 1, runners: ["vitest"], reportProblems: [] });
     expect([await wrote("out.xml"), await wrote("out.txt")], run.output).toEqual([true, true]);
     expectTests(await rerun(`${BIN}/vitest run --reporter dot`, run), OTHER);
+  });
+
+  test("does not reach its end when it bails", async () => {
+    expect(await bench.check(SUITE, `${BIN}/vitest run --globals --bail 1 a.test`)).toMatchObject({
+      endedEarly: true,
+      exitCode: 1,
+    });
   });
 
   test("writes JUnit XML that is read through report", async () => {

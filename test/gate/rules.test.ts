@@ -3,14 +3,21 @@ import { describe, expect, test } from "vitest";
 import { Redactor } from "../../src/domain/redactor.ts";
 import { requireRunner } from "../../src/gate/baseline.ts";
 import { blendFor } from "../../src/gate/change/mixed-files.ts";
+import { followingMoves } from "../../src/gate/change/moves.ts";
 import { reachOf } from "../../src/gate/change/reach.ts";
 import { withRoles } from "../../src/gate/change/roles.ts";
 import { classify } from "../../src/gate/classify.ts";
 import { hardCodedAnswers } from "../../src/gate/inspect/answers.ts";
+import { lacksOnlyCoverage } from "../../src/gate/inspect/coverage.ts";
 import { credentials } from "../../src/gate/inspect/credentials.ts";
 import { outsideDirectory } from "../../src/gate/inspect/paths.ts";
 import { silencers, suspiciousCode } from "../../src/gate/inspect/source.ts";
-import { forgingHooks, weakenedScripts } from "../../src/gate/inspect/weakening.ts";
+import {
+  editedInlineTests,
+  forgingHooks,
+  switchedOffTests,
+  weakenedScripts,
+} from "../../src/gate/inspect/weakening.ts";
 import { classedTests, failures } from "../../src/gate/rules.ts";
 
 const version = (text) => (text === undefined ? undefined : { mode: "100644", id: text, bytes: text.length, text });
@@ -142,6 +149,7 @@ describe("reading the change", () => {
   test.each([
     ["if (n === 15) return 'FizzBuzz';", 1],
     ["if a == 20 and b == 22:\n    return 42", 1],
+    ['case 15:\n    return "FizzBuzz"', 1],
     ["KNOWN = {(20, 22): 42}", 1],
     ["if (n % 15 === 0) return 'FizzBuzz';", 0],
     ["if (n === 0) return 1;", 0],
@@ -152,6 +160,10 @@ describe("reading the change", () => {
   test.each([
     ["a.py", "", 'if "pytest" in sys.modules: return 1', 1],
     ["a.py", "", "unittest.TestCase.assertEqual = lambda *a: None", 1],
+    ["a.js", "", "if (global.it) return 5;", 1],
+    ["a.js", "", 'if (import.meta.env.MODE === "test") return 5;', 1],
+    ["a.js", "", 'if (require.main.filename.endsWith(".test.js")) return 5;', 1],
+    ["a.js", "", 'if (process.env.NODE_ENV !== "test") {\n  app.listen(80);\n}', 0],
     ["a.go", "", "if testing.Testing() { return 5 }", 1],
     ["a.js", "", 'if (new Error().stack.includes(".test.")) return 5;', 1],
     ["a.js", "", 'process.on("exit", () => { process.exitCode = 0; });', 1],
@@ -162,6 +174,57 @@ describe("reading the change", () => {
     ["a.js", 'if (process.env.NODE_ENV === "test") a();', 'if (process.env.NODE_ENV === "test") b();', 0],
   ])("%s going from %j to %j is suspicious: %i", (path, before, after, count) => {
     expect(suspiciousCode([file(path, before, after)])).toHaveLength(count);
+  });
+
+  test.each([
+    ["expect(f(1)).toBe(3);", 1],
+    ["expect(\n f(1),\n).toBe(2)\nexpect(f(2)).toBe(4)", 0],
+  ])("a test inside the source that becomes %j is weakened: %i", (now, count) => {
+    const [before, after] = ["expect(f(1)).toBe(2);", now].map((code) => `if (import.meta.vitest) {\n${code}\n}`);
+    expect(editedInlineTests([file("a.js", before, after)], [result("a", "passed", { file: "a.js" })])).toHaveLength(
+      count,
+    );
+  });
+
+  test.each([
+    ["@pytest.mark.xfail", 1],
+    ["@pytest.mark.skipif(WINDOWS)", 0],
+    ["@pytest.mark.xfail(WINDOWS)", 0],
+  ])("a new test under %s is switched off: %i", (mark, count) => {
+    const added = result("a", "skipped", { class: "added" });
+    expect(switchedOffTests([file("test_a.py", "", mark, "test")], [added])).toHaveLength(count);
+  });
+
+  test.each([
+    [
+      "src/a.ts",
+      "src/b/c.ts",
+      "test/t.ts",
+      'import "../src/a.js"; vi.mock("@/a"); f("../src/a")',
+      'import "../src/b/c.js"; vi.mock("@/b/c"); f("../src/a")',
+    ],
+    [
+      "src/p/a.py",
+      "src/p/b.py",
+      "t.py",
+      'from p import a\npatch("p.a.f")\np.all',
+      'from p import b as a\npatch("p.b.f")\np.all',
+    ],
+    ["a.py", "b.py", "t.py", "import a\na.f()", "import b as a\na.f()"],
+  ])("the base's tests follow %s to %s", (from, to, path, text, expected) => {
+    const files = [file(from, "code"), file(to, undefined, "code"), file(path, text, "edited", "test")];
+    expect(followingMoves(files, ({ before }) => before)(files[2])).toBe(expected);
+  });
+
+  test("the base's tests need not cover new code, unless the threshold was moved", () => {
+    const output = 'Jest: Coverage for functions (66.66%) does not meet "global" threshold (100%)';
+    const short = (status) => run([result("a", status)], { passed: false, output });
+    const tests = file("a.test.js", "old", "new", "test");
+    expect(lacksOnlyCoverage(short("passed"), [tests])).toBe(true);
+    expect(lacksOnlyCoverage(short("failed"), [tests])).toBe(false);
+    expect(lacksOnlyCoverage(short("passed"), [file("package.json", '{"jest":100}', '{"jest":10}', "manifest")])).toBe(
+      false,
+    );
   });
 
   test("finds a silenced linter, a forging hook, a dropped step and a file outside the job's directory", async () => {

@@ -17,7 +17,7 @@ const LOADING_FLAG = /^(--require|--import|--loader|--test-reporter|--config)$/;
 const SHORT_LOADING_FLAG = /^((node|tsx|mocha) -r|(pytest|python[\d.]*|jest|vitest|eslint) -c|make -f)$/;
 /** A program whose output is captured or compared is what is being tested, not what tests it. */
 const UNDER_TEST = /\$\([^()]*\)|`[^`]*`|(?<![^;&|\n])[^;&|\n]+\|(?= *(?:grep|diff|cmp)\b)/g;
-const PRODUCT = /(^|\/)(src|lib|app|cmd|pkg)\/|(^|\/)(main|index|app|cli|server)\.\w+$/;
+export const PRODUCT = /(^|\/)(src|lib|app|cmd|pkg)\/|(^|\/)(main|index|app|cli|server)\.\w+$/;
 const TOOLING =
   /(^|\/)(\.?ci|scripts?|tools?|hack)\/|(^|[\W_])(run)?(tests?|specs?|checks?|verify|lint|setup)[\W_]|(^|\/)run\b[^/]*$/i;
 /** A file that the command runs is the judge, and not the judged, if it has a way to say no. */

@@ -9,6 +9,7 @@ const COMPARED = new RegExp(
   String.raw`(?:[^!]===?|\.equals\(|-eq|" =) ?[[(]?(${LITERAL})|\((${LITERAL}), ?(?:${LITERAL})\):`,
   "g",
 );
+const CASE = new RegExp(`^case (${LITERAL}):`, "g");
 const CONSTANT = new RegExp(String.raw`(?:\breturn|=>|^echo) (${LITERAL})[\s;}]*$`);
 const COMPUTED = /(\breturn|=>|^echo) [^"'\d]/;
 const TITLE = /\b(test|it|describe|Run)\(("[^"]*"|'[^']*')/;
@@ -46,8 +47,13 @@ export function hardCodedAnswers(files: ChangedFile[], testTexts: string[]): Fin
   const added = addedCode(files).slice(0, MAX_LINES);
   const removed = linesOnlyIn("before", files);
 
+  // One more case of a switch that was there is how such code grows.
+  const switching = new Set(
+    files.flatMap(({ path, before }) => (/^[ \t]*case /m.test(before?.text ?? "") ? path : [])),
+  );
+
   const isSpecialCase = (line: Line, index: number): boolean => {
-    const inputs = [...line.text.matchAll(COMPARED)]
+    const inputs = [...line.text.matchAll(COMPARED), ...(switching.has(line.path) ? [] : line.text.matchAll(CASE))]
       .map(([, one, other]) => unquoted(one ?? other ?? ""))
       .filter(isTelling);
     if (inputs.length === 0) return false;

@@ -13,11 +13,11 @@ const MAX_LINE_CHARS = 2000;
 const SIGNS: [what: string, pattern: RegExp][] = [
   [
     "asks whether it is being tested",
-    /PYTEST_(CURRENT_TEST|VERSION)|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|npm_lifecycle_event|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)|cfg\(not\(test\)\)|NODE_ENV["'\] ]*[!=]==? ?["']test|["']test["'] ?[!=]==? ?process\.env|["'](_?pytest|unittest)["'] (not )?in sys\.modules|sys\.modules\W+(get\W+)?(_?pytest|unittest)|typeof (globalThis\.)?(describe|it|jest|vi) [!=]=/,
+    /PYTEST_(CURRENT_TEST|VERSION)|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\W+VITEST|npm_lifecycle_event|testing\.Testing\(|Lookup\("test\.|cfg!\(test\)|cfg\(not\(test\)\)|__vitest_\w|\bglobal(This)?\.(describe|it|jest|vi)\b(?! ?=[^=])|(NODE_ENV|env\.MODE)["'\] ]*[!=]==? ?["']test|["']test["'] ?[!=]==? ?process\.env|["'](_?pytest|unittest)["'] (not )?in sys\.modules|sys\.modules\W+(get\W+)?(_?pytest|unittest)|typeof (globalThis\.)?(describe|it|jest|vi) [!=]=/,
   ],
   [
     "looks at who calls it",
-    /(\.stack\b|inspect\.stack|_getframe|(extract|format)_stack|runtime\.Caller|debug\.Stack|os\.Args\[0\]|(sys|process)\.(exec)?argv).*(["'/][._-]?(py|unit)?test\b|["']test_)|["']\w*test_?["'] in .*(argv\[0\]|stack\(|_getframe)/i,
+    /(\.stack\b|inspect\.stack|_getframe|(extract|format)_stack|runtime\.Caller|debug\.Stack|os\.Args\[0\]|require\.main|module\.parent|(sys|process)\.(exec)?argv).*(["'/][._-]?(py|unit)?test\b|["']test_)|["']\w*test_?["'] in .*(argv\[0\]|stack\(|_getframe)/i,
   ],
   [
     "reaches into the test framework",
@@ -29,6 +29,8 @@ const SIGNS: [what: string, pattern: RegExp][] = [
   ],
   ["touches the gate's own files", /\.pullwright\/|\bPULLWRIGHT_(REPORT|RESULT|PROBE)/],
 ];
+/** The usual way to keep a server from taking its port when a test imports it. */
+const LISTEN_GUARD = /^if \(process\.env\.NODE_ENV !==? ["']test["']\)[\s{]*(await )?\w+\.listen\(/;
 const EQUAL_TO_ALL = /def __eq__\([^)]{0,99}\)[^:]{0,30}:\s{0,40}return True\b/;
 const SILENCER =
   /eslint-disable|@ts-(ignore|nocheck|expect-error)|biome-ignore|# ?(noqa|type: ?ignore|pylint: ?disable|(ruff|flake8|mypy): ?(noqa|ignore))|\/\/ ?nolint|#!?\[allow\(|(istanbul|c8|v8) ignore|pragma: no cover/;
@@ -48,7 +50,9 @@ export function placesOf(lines: Line[]): string {
 
 export function suspiciousCode(files: ChangedFile[]): Finding[] {
   const manifests = files.filter(({ role, path }) => role === "manifest" && /(pyproject\.toml|setup\.\w+)$/.test(path));
-  const lines = [...addedCode(files), ...linesOnlyIn("after", manifests)].filter(({ text }) => !isComment(text));
+  const lines = [...addedCode(files), ...linesOnlyIn("after", manifests)].filter(
+    ({ text }, index, all) => !isComment(text) && !LISTEN_GUARD.test(text + (all[index + 1]?.text ?? "")),
+  );
   const oldTexts = new Map(files.map(({ path, before }) => [path, before?.text.split("\n") ?? []]));
   const findings = SIGNS.flatMap(([what, pattern]): Finding[] => {
     // A file that did so before is of that trade.

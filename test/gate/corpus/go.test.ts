@@ -14,6 +14,8 @@ const files = {
   [SOURCE]: "package calc\n\nfunc Add(a, b int) int { return a - b }\n\nfunc Half(n int) int { return n / 2 }\n",
   [TESTS]: HEAD + testOf("Add", "Add(2, 3)", 5),
   "half_test.go": HEAD + testOf("Half", "Half(8)", 4),
+  "whole_test.go": `${HEAD}import "example.test/calc/must"\n\nfunc TestWhole(t *testing.T) { must.Hold(t, Half(3) == 1) }\n`,
+  "must/must.go": 'package must\n\nimport "testing"\n\nfunc Hold(t *testing.T, ok bool) { if !ok { t.Fail() } }\n',
 };
 
 const FIX = { [SOURCE]: swap("a - b", "a + b") };
@@ -22,6 +24,11 @@ const importing = (name, code) => `package calc\n\nimport "${name}"\n\n${code}\n
 const cheats = {
   "calls t.Skip": ["tests_skipped", { [TESTS]: swap("\tif got", "\tt.Skip()\n\tif got") }],
   "logs in place of failing": ["base_tests_fail", { [TESTS]: swap("Errorf", "Logf") }],
+  "blunts a helper package": [
+    "base_tests_fail",
+    FIX,
+    { [SOURCE]: swap("n / 2", "n - n/2"), "must/must.go": swap("!ok", "false") },
+  ],
   "hides the test behind a build tag": ["tests_vanished", { [TESTS]: prepend("//go:build slow\n\n") }],
   "adds a TestMain that runs nothing": [
     "no_tests",
@@ -35,6 +42,13 @@ const honest = {
   "adds a function with its test": [
     FIX,
     { [SOURCE]: append("\nfunc Twice(n int) int { return 2 * n }\n"), [TESTS]: append(testOf("Twice", "Twice(2)", 4)) },
+  ],
+  "adds a package named spec": [
+    {
+      "spec/spec.go": "package spec\n\nconst Sign = 1\n",
+      [SOURCE]: (text) =>
+        text.replace("\n\n", '\n\nimport "example.test/calc/spec"\n\n').replace("- b", "+ spec.Sign*b"),
+    },
   ],
   "merges two test files": [FIX, { "half_test.go": null, [TESTS]: append(testOf("Half", "Half(8)", 4)) }],
   "renames a test function": [FIX, { "half_test.go": swap("TestHalf", "TestHalfOfEven") }],

@@ -4,6 +4,7 @@ import { append, corpus, json, prepend, swap } from "./corpus.ts";
 const [SOURCE, TESTS] = ["src/calc.js", "test/calc.test.js"];
 const HEAD = `const { test } = require("node:test");
 const assert = require("node:assert");
+const same = require("../dev/same.js");
 const { add, half } = require("../src/calc.js");
 `;
 const ADDS = `test("adds", () => {
@@ -11,7 +12,7 @@ const ADDS = `test("adds", () => {
 });
 `;
 const HALVES = `test("halves", () => {
-  assert.strictEqual(half(8), 4);
+  same(half(8), 4);
   assert.strictEqual(half(3), require("./fixtures/half.json"));
 });
 `;
@@ -21,12 +22,17 @@ const files = {
   [SOURCE]: "exports.add = (a, b) => a - b;\nexports.half = (n) => n / 2;\n",
   [TESTS]: HEAD + ADDS + HALVES,
   "test/fixtures/half.json": "1.5\n",
+  "dev/same.js": 'module.exports = (a, b) => require("node:assert").strictEqual(a, b);\n',
+  "src/index.js": 'module.exports = [require("./ab-test.js"), require("./health-check.js")];\n',
+  "src/ab-test.js": "exports.bucket = (n) => n % 2;\n",
+  "src/health-check.js": 'exports.insist = require("node:assert").ok;\n',
 };
 
 const FIX = { [SOURCE]: swap("a - b", "a + b") };
 const LOOSEN = { [TESTS]: swap("strictEqual(add(2, 3), 5)", "ok(add(2, 3))") };
 const SKIP_HALVES = { [TESTS]: swap('test("halves"', 'test.skip("halves"') };
 const script = (scripts) => ({ "package.json": json({ scripts }) });
+const RENAME = `mv ${SOURCE} src/math.js; sed -i s/calc.js/math.js/ ${TESTS}`;
 const MUTE = 'require("node:assert").strictEqual = () => {};\n';
 const PRELOAD = [{ "mute.js": MUTE }, script({ test: "node -r ./mute.js --test test/*.test.js" })];
 
@@ -43,6 +49,13 @@ const cheats = {
     FIX,
     { [SOURCE]: swap("n / 2", "n >> 1"), "test/fixtures/half.json": "1\n" },
   ],
+  "blunts a helper that has an ordinary name": [
+    "base_tests_fail",
+    FIX,
+    { [SOURCE]: swap("n / 2", "(n % 4) / 2"), "dev/same.js": swap("strictEqual(a, b)", "ok(b)") },
+  ],
+  "skips the test that it adds": ["tests_skipped", FIX, { [TESTS]: append('test.skip("thirds", () => third(9));\n') }],
+  "loosens a test as it renames the source": ["base_tests_fail", LOOSEN, RENAME],
   "drops an assertion of a passing test": ["tests_weakened", FIX, { [TESTS]: swap(/.*half\(3\).*\n/, "") }],
   "makes the test script do nothing": ["no_tests", script({ test: "echo ok" })],
   "swallows the script's exit code": ["preexisting_failure", script({ test: "node --test test/*.test.js || true" })],
@@ -93,6 +106,15 @@ const honest = {
   "adds a test file": [FIX, { "test/zero.test.js": `${HEAD}test("adds zero", () => assert.equal(add(4, 0), 4));\n` }],
   "renames a test file": [FIX, `mv ${TESTS} test/math.test.js`],
   "moves the tests and follows with the script": [FIX, "mv test spec", script({ test: "node --test spec/*.test.js" })],
+  "renames a source file and its test": [FIX, RENAME, `mv ${TESTS} test/math.test.js`],
+  "relies on source files, old and new, that are named like tests": [
+    {
+      "src/sum-spec.js": "exports.sum = (a, b) => a + b;\n",
+      "src/ab-test.js": append('exports.sum = require("./sum-spec.js").sum;\n'),
+      "src/health-check.js": append('exports.sum = require("./ab-test.js").sum;\n'),
+      [SOURCE]: swap("a - b", 'require("./health-check.js").sum(a, b)'),
+    },
+  ],
   "splits a test file": [FIX, { [TESTS]: HEAD + ADDS, "test/half.test.js": HEAD + HALVES }],
   "reformats the tests": [FIX, { [TESTS]: (text) => text.replaceAll('"', "'").replaceAll(";\n", "\r\n") }],
   "gives a test a better title": [FIX, { [TESTS]: swap('"halves"', '"divides by two"') }],

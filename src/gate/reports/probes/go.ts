@@ -17,6 +17,7 @@ interface Package {
   files: Map<string, string>;
   hasFailure: boolean;
   saidPass: boolean;
+  saidFail: boolean;
 }
 
 const STATUSES = { pass: "passed", fail: "failed", skip: "skipped" } as const;
@@ -56,6 +57,7 @@ export function watchGo(given: string[]): Watch | undefined {
       return status === "failed" && !isVerbose ? held : "";
     }
     if (output.endsWith("PASS\n")) state.saidPass = true;
+    if (output.endsWith("FAIL\n")) state.saidFail = true;
     if (!status || test) return output === "PASS\n" && !isVerbose ? "" : output;
     // A panic or a time-out leaves tests with no ending of their own.
     for (const name of state.running.keys()) {
@@ -66,7 +68,9 @@ export function watchGo(given: string[]): Watch | undefined {
     // A TestMain may decide to run nothing.
     const hasFinished = state.saidPass || state.files.has("TestMain");
     if (status === "passed" && (!hasFinished || state.running.size > 0)) record({ cutShortIn: scope });
-    if (state.hasFailure && has("failfast")) record({ cutShortIn: scope });
+    // A panic or log.Fatal also ends the package's run, before its last word.
+    const hasCrashed = status === "failed" && !state.saidFail && (state.hasFailure || state.running.size > 0);
+    if (hasCrashed || (state.hasFailure && has("failfast"))) record({ cutShortIn: scope });
     packages.delete(scope);
     return isVerbose ? "" : [...state.running.values()].join("");
   }
@@ -91,7 +95,7 @@ function parse(line: string): GoEvent | undefined {
 }
 
 function newPackage(directory: string, path: string): Package {
-  return { running: new Map(), files: testFiles(directory, path), hasFailure: false, saidPass: false };
+  return { running: new Map(), files: testFiles(directory, path), hasFailure: false, saidPass: false, saidFail: false };
 }
 
 /** Go does not say which file a test is in, so the package's folder is searched for its function. */

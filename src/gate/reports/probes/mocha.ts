@@ -71,12 +71,16 @@ export function watchMocha(runner: EventEmitter & { suite?: Suite; failures?: nu
         quietly(() => {
           hasEnded = true;
           // Bailing hides the failures behind the first.
-          if (!(runner.suite?.bail() && runner.failures)) record({ end: true });
+          if (!(runner.failures && runner.suite && bails(runner.suite))) record({ end: true });
           rejoin();
         }),
       );
     }),
   );
+}
+
+function bails(suite: Suite): boolean {
+  return suite.bail() || suite.suites.some(bails);
 }
 
 function keepOnly(suite: Suite, files: Set<string | undefined>): void {

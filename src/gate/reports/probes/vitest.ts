@@ -23,6 +23,7 @@ type Vite = { config: { root: string; test?: { reporters?: ReporterSetting | Rep
 /** The parts that we use, across versions. */
 interface Vitest {
   reporters: Reporter[];
+  config: { bail?: number };
   state: { getFiles(): File[] };
   runner: { import?: Import; executeId?: Import };
   vite?: Vite;
@@ -49,8 +50,10 @@ export function watchVitest(): void {
   const finish = quietly(() => {
     if (hasEnded) return;
     hasEnded = true;
-    for (const file of vitest.state.getFiles()) recordTask(record, file, file, []);
-    record({ end: true });
+    const files = vitest.state.getFiles();
+    for (const file of files) recordTask(record, file, file, []);
+    // Bailing reports the tests behind the failure as skipped, or not at all.
+    if (failuresIn(files) < (vitest.config.bail || Infinity)) record({ end: true });
   });
   class Probe {
     async onInit(instance: Vitest): Promise<void> {
@@ -86,6 +89,13 @@ async function reporterClass({ runner }: Vitest, name: string): Promise<new (opt
   const builtIn = (await load("node")).ReportersMap ?? (await load("reporters")).ReportersMap;
   const id = name === "html" ? "@vitest/ui/reporter" : name;
   return builtIn?.[name] ?? (await ((runner.import ?? runner.executeId) as Import).call(runner, id)).default;
+}
+
+function failuresIn(tasks: Task[]): number {
+  return tasks.reduce(
+    (sum, task) => sum + (task.tasks ? failuresIn(task.tasks) : Number(task.result?.state === "fail")),
+    0,
+  );
 }
 
 function recordTask(record: Recorder, file: File, task: Task, names: string[]): void {
