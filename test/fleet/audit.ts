@@ -51,8 +51,7 @@ export async function audit({ api, workers, github, repos, jobs, leaseSeconds })
     // A job that loses its worker may repeat the one call in flight. A postponed one has none.
     const interruptions = countOf("job.started") - countOf("job.postponed") - 1;
     const repeatedCalls = job.requests.length - countOf("model.reply");
-    // A worker that wakes before anyone has taken its job may find the call in flight stalled.
-    const faults = job.modelFaults + Math.max(0, interruptions) + job.freezes;
+    const faults = job.modelFaults + Math.max(0, interruptions);
     const retries = events.flatMap(({ type, data }) => (type === "model.retry" ? data.error : []));
     demand(repeatedCalls <= faults, `${repeatedCalls} model calls repeated for ${faults} faults (${retries})`);
     const counts = {

@@ -46,11 +46,6 @@ export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseS
     const jobs = Array.from({ length: jobCount }, (_, number) => scriptJob(fleet.model, seed, number, repos, count));
     const callsSoFar = () => jobs.reduce((sum, job) => sum + job.requests.length, 0);
 
-    const noteFreeze = (worker) => {
-      const boxes = worker.sandboxes().join();
-      for (const job of jobs) if (boxes.includes(job.id)) job.freezes++;
-    };
-
     let isOver = false;
     const submitting = (async () => {
       for (const [number, job] of jobs.entries()) {
@@ -61,9 +56,7 @@ export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseS
       }
     })();
     const breaking = (async () => {
-      const faults = Object.entries(fleetFaults(fleet, leaseSeconds, noteFreeze)).filter(
-        ([name]) => only?.includes(name) ?? true,
-      );
+      const faults = Object.entries(fleetFaults(fleet, leaseSeconds)).filter(([name]) => only?.includes(name) ?? true);
       for (let turn = 0; !isOver; turn++) {
         while (callsSoFar() < (turn + 1) * jobsPerFault * STEPS && !isOver) await sleep(50);
         if (isOver) return;
@@ -87,7 +80,7 @@ export async function runChaos({ seed, jobCount, repoCount, jobsPerFault, leaseS
 
 /** One in ten writes the wrong thing and says that it is done. The answer follows from the history, as a model's does. */
 function scriptJob(model, seed, number, repos, count) {
-  const job = { repo: repos[number % repos.length], isBad: number % 10 === 7, modelFaults: 0, freezes: 0 };
+  const job = { repo: repos[number % repos.length], isBad: number % 10 === 7, modelFaults: 0 };
   const steps = [
     bash(`echo one >> job-${number}`),
     bash(`echo ${job.isBad ? "2" : "two"} >> job-${number}`),

@@ -49,7 +49,7 @@ export async function flushRedis({ url }) {
 }
 
 /** Each breaks one thing, and resolves when that is running again. */
-export function fleetFaults(fleet, leaseSeconds, onFrozen) {
+export function fleetFaults(fleet, leaseSeconds) {
   const restart = async (server, signal, downMs) => {
     await server.stop(signal);
     await sleep(downMs);
@@ -60,7 +60,6 @@ export function fleetFaults(fleet, leaseSeconds, onFrozen) {
     "Redis flushed": () => flushRedis(fleet.redis),
     "worker frozen": async (worker) => {
       worker.freeze();
-      onFrozen(worker);
       await sleep((leaseSeconds + 6) * 1000);
       worker.thaw();
     },

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { resultsOf } from "../support/app.ts";
 import { cli } from "../support/cli.ts";
@@ -20,7 +21,11 @@ beforeAll(async () => {
   github = await startGitHub(scratchFolder());
   proxy = await startFaultyProxy(github.url, (request) => onForgeRequest?.(`${request.method} ${request.url}`));
   const forges = { github: { url: proxy.url, tokenEnv: "FORGE_TOKEN" } };
-  const config = { forges, worker: { leaseSeconds: 2, maxCrashes: 4, outageMinutes: 10 } };
+  const config = {
+    forges,
+    providers: { responses: { stallSeconds: 4 } },
+    worker: { leaseSeconds: 2, maxCrashes: 4, outageMinutes: 10 },
+  };
   fleet = await prepareFleet({ config, env: { FORGE_TOKEN: GITHUB_TOKEN } });
   [api, worker] = await Promise.all([fleet.startApi(), fleet.start("worker")]);
 });
@@ -143,6 +148,23 @@ test("a checkpoint is restored on top of the kept change, whose files stay track
   await api.settled(id);
   await api.client.retry(id);
   expect(git(repo, "show", `${(await api.settled(id)).change.commit}:kept`)).toBe("1");
+});
+
+test("a reply that arrives while a worker is frozen is not taken for a stall and paid for again", async () => {
+  const thinking = latch();
+  const { id, requests } = await api.submit(
+    [thinking.wait, say("Done")],
+    { test: false, dryRun: true },
+    { provider: "responses" },
+  );
+  await thinking.reached;
+  // The length of the pause is the input here. An idle worker is the one whose timers fire first.
+  await sleep(500);
+  worker.freeze();
+  thinking.open(bash(FIX));
+  await sleep(4500);
+  worker.thaw();
+  expect([(await api.settled(id)).outcome, requests.length]).toEqual(["patch_ready", 2]);
 });
 
 test("a cancel reaches a job on another process", async () => {
