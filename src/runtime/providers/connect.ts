@@ -81,7 +81,11 @@ async function send(
   const onAbort = (): void => request.abort(signal.reason);
   const onStall = (): void =>
     request.abort(new ModelError("transient", `Nothing arrived for ${endpoint.stallMs / 1000} s.`));
-  const timer = setTimeout(onStall, endpoint.stallMs);
+  // After a pause of this process, timers fire before it reads what has arrived, and a paid reply would be lost.
+  let lastChance: NodeJS.Timeout | undefined;
+  const timer = setTimeout(() => {
+    lastChance = setTimeout(onStall, Math.min(1000, endpoint.stallMs / 4));
+  }, endpoint.stallMs);
   const watchedFetch: typeof fetch = async (url, init) => {
     const headers = new Headers([...new Headers(init?.headers)].filter(([name]) => SENT_HEADERS.includes(name)));
     if (endpoint.apiKey) headers.set("authorization", `Bearer ${endpoint.apiKey}`);
@@ -94,6 +98,7 @@ async function send(
     });
     const watcher = new TransformStream({
       transform(chunk, controller) {
+        clearTimeout(lastChance);
         timer.refresh();
         controller.enqueue(chunk);
       },
@@ -111,6 +116,7 @@ async function send(
     throw classify(error, endpoint);
   } finally {
     clearTimeout(timer);
+    clearTimeout(lastChance);
     signal.removeEventListener("abort", onAbort);
   }
 }
