@@ -1,9 +1,20 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
+/** Whole stories and simulations. `npm run test:slow` runs them, which keeps `npm test` to a few minutes. */
+export const SLOW = [
+  "test/gate/corpus/*.test.ts",
+  "test/fleet/{chaos,recovery,state-machine}.test.ts",
+  "test/e2e/{recipes,webhooks}.test.ts",
+  "test/runtime/{acp-agent,recipes,subagent-crash}.test.ts",
+  "test/dashboard/browser.test.ts",
+  "test/scheduler/year.test.ts",
+];
+
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    exclude: SLOW,
     globalSetup: "test/support/global-setup.ts",
     reporters: ["default", "./test/support/summary-reporter.ts"],
     // Tests mostly wait for other processes.

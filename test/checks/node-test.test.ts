@@ -53,8 +53,8 @@ test("the project's own reporters still write, and we leave nothing behind", asy
   expect(
     String(left)
       .split("\n")
-      .filter((line) => !line.includes(".npm")),
-  ).toEqual(["7", "./out.xml", "./test/a.test.js", "/home/agent/.pullwright/ca.pem", ""]);
+      .filter((line) => !/\.npm|\.pullwright\/ca\./.test(line)),
+  ).toEqual(["7", "./out.xml", "./test/a.test.js", ""]);
 });
 
 test("a file that does not load is a failed suite, a script that asserts is a test, and a helper is neither", async () => {

@@ -27,7 +27,7 @@ const MACHINE = {
   queued: { claim: "running", cancel: "cancelled" },
   running: { ...WORKING, expire: "stranded" },
   stranded: { ...WORKING, claim: "running", cancel: "cancelled" },
-  awaiting_approval: { approve: "queued", reject: "cancelled", cancel: "cancelled" },
+  awaiting_approval: { approve: "queued", retry: "queued", reject: "cancelled", cancel: "cancelled" },
   failed: { retry: "queued" },
   cancelled: { retry: "queued" },
   succeeded: {},
