@@ -40,6 +40,7 @@ test.each([
 });
 
 test("results that were removed are a problem", async () => {
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
   expect(await bench.check({}, 'rm -rf "${PATH%%/bin:*}"')).toMatchObject(unread("removed"));
 });
 
