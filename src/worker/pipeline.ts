@@ -17,7 +17,7 @@ import { notReproduced } from "./reproduce.ts";
 import type { Attempt } from "./services.ts";
 import { standingVerdict } from "./standing-verdict.ts";
 import { verifyAgain } from "./verify.ts";
-import { hasStepsLeft, Workflow } from "./workflow.ts";
+import { Workflow } from "./workflow.ts";
 
 /** A job's whole way. Each step first looks at the log, so a later attempt goes on where the last one stopped. */
 export async function runPipeline(attempt: Attempt): Promise<Ending> {
@@ -34,7 +34,7 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
   }
 
   const verdict =
-    (hasStepsLeft(attempt, plan.settings.steps) ? undefined : standingVerdict(log)) ??
+    standingVerdict(attempt, plan) ??
     (await objectionBeforeWork(attempt, plan)) ??
     (await needlessWork(attempt, plan)) ??
     (await takeUpEarlierWork(attempt, plan)) ??
