@@ -12,7 +12,7 @@ import { printable } from "../domain/text.ts";
 import { Forges } from "../forge/forges.ts";
 import { chooseBackend } from "../sandbox/choose-backend.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { Site } from "../worker/plan.ts";
+import type { Site } from "../worker/prepare/plan.ts";
 import { checkReadiness, type Inspection, withSandbox } from "../worker/readiness.ts";
 import { Snapshots } from "../workspace/snapshots.ts";
 import type { CheckOptions } from "./commands/check.ts";

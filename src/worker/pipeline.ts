@@ -2,22 +2,22 @@ import { lastEvent } from "../domain/events.ts";
 import type { GateResult } from "../domain/gate.ts";
 import type { Ending } from "../domain/outcome.ts";
 import { failureReason, holdReason, isRed, openFindings } from "../gate/verdict.ts";
-import { unmetCondition } from "./condition.ts";
-import { Desk } from "./desk.ts";
-import { dropEmptyFollowUp, takeUpEarlierWork } from "./follow-up.ts";
-import { objectionBeforeWork } from "./manners.ts";
-import { moveOntoBase } from "./moved-base.ts";
-import { needlessWork } from "./needless-work.ts";
-import { openGate } from "./open-gate.ts";
-import { openWorkspace, type Plan, planJob } from "./plan.ts";
-import { publish } from "./publish.ts";
-import { workAndRepair } from "./repair.ts";
-import { replayCalls } from "./replay.ts";
-import { notReproduced } from "./reproduce.ts";
+import { openGate } from "./judge/open-gate.ts";
+import { standingVerdict } from "./judge/standing-verdict.ts";
+import { verifyAgain } from "./judge/verify.ts";
+import { unmetCondition } from "./prepare/condition.ts";
+import { dropEmptyFollowUp, takeUpEarlierWork } from "./prepare/follow-up.ts";
+import { needlessWork } from "./prepare/needless-work.ts";
+import { openWorkspace, type Plan, planJob } from "./prepare/plan.ts";
+import { notReproduced } from "./prepare/reproduce.ts";
+import { objectionBeforeWork } from "./publish/manners.ts";
+import { moveOntoBase } from "./publish/moved-base.ts";
+import { publish } from "./publish/publish.ts";
 import type { Attempt } from "./services.ts";
-import { standingVerdict } from "./standing-verdict.ts";
-import { verifyAgain } from "./verify.ts";
-import { Workflow } from "./workflow.ts";
+import { Desk } from "./work/desk.ts";
+import { workAndRepair } from "./work/repair.ts";
+import { replayCalls } from "./work/replay.ts";
+import { Workflow } from "./work/workflow.ts";
 
 /** A job's whole way. Each step first looks at the log, so a later attempt goes on where the last one stopped. */
 export async function runPipeline(attempt: Attempt): Promise<Ending> {

@@ -14,7 +14,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { Mirror } from "../workspace/mirror.ts";
 import { complaintIn, remedyFor } from "../workspace/setup.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { openWorkspace, planOn, remoteOf, type Site } from "./plan.ts";
+import { openWorkspace, planOn, remoteOf, type Site } from "./prepare/plan.ts";
 
 const NAMED_TESTS = 3;
 

@@ -8,7 +8,7 @@ import type { Forges } from "../../forge/forges.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { openPostgres } from "../../store/database.ts";
-import { remoteOf } from "../../worker/plan.ts";
+import { remoteOf } from "../../worker/prepare/plan.ts";
 import { Mirror } from "../../workspace/mirror.ts";
 import { withClient } from "../connect.ts";
 import { createHome } from "../home.ts";

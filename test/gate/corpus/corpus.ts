@@ -10,7 +10,7 @@ import { locateRepo } from "../../../src/domain/repo.ts";
 import { mergeLayers } from "../../../src/domain/settings.ts";
 import { Gate } from "../../../src/gate/gate.ts";
 import { BubblewrapBackend } from "../../../src/sandbox/bubblewrap/backend.ts";
-import { openWorkspace, planOn } from "../../../src/worker/plan.ts";
+import { openWorkspace, planOn } from "../../../src/worker/prepare/plan.ts";
 import { Mirror } from "../../../src/workspace/mirror.ts";
 import { Snapshots } from "../../../src/workspace/snapshots.ts";
 import { commit, git, initRepo } from "../../support/repos.ts";

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Ending } from "../domain/outcome.ts";
-import { needsAgent } from "../domain/workflow.ts";
-import { budgetSpent } from "../queue/budgets.ts";
-import { publisherOf } from "../store/automation-jobs.ts";
-import { getJob, type Job } from "../store/jobs.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { needsAgent } from "../../domain/workflow.ts";
+import { budgetSpent } from "../../queue/budgets.ts";
+import { publisherOf } from "../../store/automation-jobs.ts";
+import { getJob, type Job } from "../../store/jobs.ts";
+import { ownPullRequests } from "../publish/own-pull-requests.ts";
+import type { Attempt } from "../services.ts";
 import { hasBegun } from "./condition.ts";
-import { ownPullRequests } from "./own-pull-requests.ts";
 import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 interface Standing {
   name: string;

@@ -1,11 +1,11 @@
-import type { Ending } from "../domain/outcome.ts";
-import { plural } from "../domain/text.ts";
-import { workOn } from "../store/publications.ts";
-import { knownPullRequests, linkJob, recordVerifiedOn } from "../store/pull-requests.ts";
-import { followUpObjection } from "./follow-up.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { plural } from "../../domain/text.ts";
+import { workOn } from "../../store/publications.ts";
+import { knownPullRequests, linkJob, recordVerifiedOn } from "../../store/pull-requests.ts";
+import { followUpObjection } from "../prepare/follow-up.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import { hostOf, ownPullRequests } from "./own-pull-requests.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 /** Why the job's work could not be published whatever it is, asked before any money is spent on it. */
 export async function objectionBeforeWork(attempt: Attempt, plan: Plan): Promise<Ending | undefined> {

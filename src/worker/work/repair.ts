@@ -1,12 +1,12 @@
-import { JobFailure } from "../domain/errors.ts";
-import { type EventLog, eventsSince, type JobEvent, lastEvent } from "../domain/events.ts";
-import type { GateResult } from "../domain/gate.ts";
-import { imageOf } from "../domain/image.ts";
-import type { Gate } from "../gate/gate.ts";
-import { isRed, openFindings, questionPrompt, repairPrompt } from "../gate/verdict.ts";
+import { JobFailure } from "../../domain/errors.ts";
+import { type EventLog, eventsSince, type JobEvent, lastEvent } from "../../domain/events.ts";
+import type { GateResult } from "../../domain/gate.ts";
+import { imageOf } from "../../domain/image.ts";
+import type { Gate } from "../../gate/gate.ts";
+import { isRed, openFindings, questionPrompt, repairPrompt } from "../../gate/verdict.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import type { Desk } from "./desk.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 const MAX_IMAGES = 3;
 

@@ -1,17 +1,17 @@
-import type { Base } from "../domain/change.ts";
-import type { FollowUpTrigger } from "../domain/event-triggers.ts";
-import { lastEvent } from "../domain/events.ts";
-import type { Ending } from "../domain/outcome.ts";
-import { saveCommit } from "../store/commits.ts";
-import { workOn } from "../store/publications.ts";
-import { linkJob } from "../store/pull-requests.ts";
-import { commitPatch } from "../workspace/commit.ts";
-import { mergeOnto, patchBetween } from "../workspace/merge.ts";
-import type { Mirror } from "../workspace/mirror.ts";
+import type { Base } from "../../domain/change.ts";
+import type { FollowUpTrigger } from "../../domain/event-triggers.ts";
+import { lastEvent } from "../../domain/events.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { saveCommit } from "../../store/commits.ts";
+import { workOn } from "../../store/publications.ts";
+import { linkJob } from "../../store/pull-requests.ts";
+import { commitPatch } from "../../workspace/commit.ts";
+import { mergeOnto, patchBetween } from "../../workspace/merge.ts";
+import type { Mirror } from "../../workspace/mirror.ts";
+import { ownPullRequests } from "../publish/own-pull-requests.ts";
+import type { Attempt } from "../services.ts";
 import { hasBegun } from "./condition.ts";
-import { ownPullRequests } from "./own-pull-requests.ts";
 import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 export interface Followed {
   base: Base;

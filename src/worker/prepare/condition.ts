@@ -1,9 +1,9 @@
-import { type JobEvent, lastEvent } from "../domain/events.ts";
-import type { Ending } from "../domain/outcome.ts";
-import { lastLines, oneLine } from "../domain/text.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import { type JobEvent, lastEvent } from "../../domain/events.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { lastLines, oneLine } from "../../domain/text.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { Attempt } from "../services.ts";
 import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 const TIMEOUT_MINUTES = 10;
 const KEEP_BYTES = 16_000;

@@ -1,9 +1,9 @@
-import { eventsSince } from "../domain/events.ts";
-import type { GateResult } from "../domain/gate.ts";
-import { isRed } from "../gate/verdict.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
-import { hasStepsLeft } from "./workflow.ts";
+import { eventsSince } from "../../domain/events.ts";
+import type { GateResult } from "../../domain/gate.ts";
+import { isRed } from "../../gate/verdict.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
+import { hasStepsLeft } from "../work/workflow.ts";
 
 /** The fields that a retry can change without changing what the gate would say. */
 const NO_BEARING = ["dryRun", "branch", "approval", "limits", "model", "priority", "pullRequest"];

@@ -1,16 +1,16 @@
 import pRetry from "p-retry";
-import type { Change } from "../domain/change.ts";
-import { JobFailure } from "../domain/errors.ts";
-import type { Ending } from "../domain/outcome.ts";
-import { ForgeError } from "../forge/forge.ts";
-import { beginPublication } from "../store/publications.ts";
-import { fingerprintOf } from "../workspace/fingerprint.ts";
-import { GitError } from "../workspace/git.ts";
+import type { Change } from "../../domain/change.ts";
+import { JobFailure } from "../../domain/errors.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { ForgeError } from "../../forge/forge.ts";
+import { beginPublication } from "../../store/publications.ts";
+import { fingerprintOf } from "../../workspace/fingerprint.ts";
+import { GitError } from "../../workspace/git.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import { objectionToPublishing } from "./manners.ts";
 import { hostOf } from "./own-pull-requests.ts";
-import type { Plan } from "./plan.ts";
 import { Proposal } from "./proposal.ts";
-import type { Attempt } from "./services.ts";
 
 /** For a longer wait the job is postponed, and frees its slot. */
 const MAX_WAIT_IN_PLACE_MS = 2000;

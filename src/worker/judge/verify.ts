@@ -1,9 +1,9 @@
-import type { EventData } from "../domain/events.ts";
-import type { Ending } from "../domain/outcome.ts";
-import { compareVerdicts } from "../gate/verification.ts";
+import type { EventData } from "../../domain/events.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { compareVerdicts } from "../../gate/verification.ts";
+import { openWorkspace, type Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import { openGate } from "./open-gate.ts";
-import { openWorkspace, type Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 /** The whole way of a job that only runs another's gate again. It publishes nothing. */
 export async function verifyAgain(

@@ -1,14 +1,14 @@
-import type { Ending } from "../domain/outcome.ts";
-import type { Comparison } from "../domain/replay.ts";
-import { oneLine, plural } from "../domain/text.ts";
-import type { Assignment } from "../runtime/agent.ts";
-import { withinTime } from "../runtime/limits.ts";
-import { comparable, type RecordedCall, recordedCalls } from "../runtime/replay.ts";
-import { callTool, type Tool, type ToolOutput } from "../runtime/tools/tool.ts";
-import { listEvents } from "../store/events.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import type { Comparison } from "../../domain/replay.ts";
+import { oneLine, plural } from "../../domain/text.ts";
+import type { Assignment } from "../../runtime/agent.ts";
+import { withinTime } from "../../runtime/limits.ts";
+import { comparable, type RecordedCall, recordedCalls } from "../../runtime/replay.ts";
+import { callTool, type Tool, type ToolOutput } from "../../runtime/tools/tool.ts";
+import { listEvents } from "../../store/events.ts";
+import { openWorkspace, type Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import { toolsWithoutModel } from "./hire.ts";
-import { openWorkspace, type Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 import { stepOutput } from "./workflow.ts";
 
 /** The whole way of a job that only runs another's calls again. It calls no model and publishes nothing. */

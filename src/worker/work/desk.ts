@@ -1,19 +1,19 @@
-import type { Change } from "../domain/change.ts";
-import { JobFailure } from "../domain/errors.ts";
-import { eventsSince, lastEvent, type NewEvent } from "../domain/events.ts";
-import { oneLine } from "../domain/text.ts";
-import { commitMessage, splitSummary } from "../forge/commit-message.ts";
-import type { Gate } from "../gate/gate.ts";
-import type { ExecResult } from "../sandbox/sandbox.ts";
-import { saveCommit } from "../store/commits.ts";
-import { commitPatch } from "../workspace/commit.ts";
-import { takePatch } from "../workspace/patch.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import type { Change } from "../../domain/change.ts";
+import { JobFailure } from "../../domain/errors.ts";
+import { eventsSince, lastEvent, type NewEvent } from "../../domain/events.ts";
+import { oneLine } from "../../domain/text.ts";
+import { commitMessage, splitSummary } from "../../forge/commit-message.ts";
+import type { Gate } from "../../gate/gate.ts";
+import type { ExecResult } from "../../sandbox/sandbox.ts";
+import { saveCommit } from "../../store/commits.ts";
+import { commitPatch } from "../../workspace/commit.ts";
+import { takePatch } from "../../workspace/patch.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import { Checkpointer, type Restored, restoreWorkspace } from "./checkpoints.ts";
 import { earlySandbox, mayAskEarly } from "./early-sandbox.ts";
 import { type Hired, hire } from "./hire.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 interface Seat extends Restored {
   checkpointer: Checkpointer;

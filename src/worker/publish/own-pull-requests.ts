@@ -1,7 +1,7 @@
-import type { Repo } from "../domain/repo.ts";
-import { absentOn, type Forge } from "../forge/forge.ts";
-import { type KnownPullRequest, knownPullRequests, recordState } from "../store/pull-requests.ts";
-import type { Attempt } from "./services.ts";
+import type { Repo } from "../../domain/repo.ts";
+import { absentOn, type Forge } from "../../forge/forge.ts";
+import { type KnownPullRequest, knownPullRequests, recordState } from "../../store/pull-requests.ts";
+import type { Attempt } from "../services.ts";
 
 export interface Hosted {
   forge: Forge;

@@ -1,21 +1,28 @@
 import { posix } from "node:path";
-import { commandOf } from "../domain/check.ts";
-import { modelNamesOf } from "../domain/provider.ts";
-import type { JobSettings } from "../domain/settings.ts";
-import type { Agent, Assignment } from "../runtime/agent.ts";
-import { LoopAgent } from "../runtime/loop.ts";
-import type { Model } from "../runtime/model.ts";
-import { PLUGGED_AGENTS } from "../runtime/plugged.ts";
-import { BUILT_IN_TOOLS, type Kit, toolsOf } from "../runtime/presets.ts";
-import type { Briefing } from "../runtime/prompt.ts";
-import { install, installUsed, operatorSkills, repositorySkills, SKILL_FILE, type Skill } from "../runtime/skills.ts";
-import { type Staffing, staffingOf } from "../runtime/staffing.ts";
-import type { Tool } from "../runtime/tools/tool.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { withCondition } from "./condition.ts";
+import { commandOf } from "../../domain/check.ts";
+import { modelNamesOf } from "../../domain/provider.ts";
+import type { JobSettings } from "../../domain/settings.ts";
+import type { Agent, Assignment } from "../../runtime/agent.ts";
+import { LoopAgent } from "../../runtime/loop.ts";
+import type { Model } from "../../runtime/model.ts";
+import { PLUGGED_AGENTS } from "../../runtime/plugged.ts";
+import { BUILT_IN_TOOLS, type Kit, toolsOf } from "../../runtime/presets.ts";
+import type { Briefing } from "../../runtime/prompt.ts";
+import {
+  install,
+  installUsed,
+  operatorSkills,
+  repositorySkills,
+  SKILL_FILE,
+  type Skill,
+} from "../../runtime/skills.ts";
+import { type Staffing, staffingOf } from "../../runtime/staffing.ts";
+import type { Tool } from "../../runtime/tools/tool.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { withCondition } from "../prepare/condition.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import { connectModels } from "./models.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 export interface Hired {
   agent: Agent;
@@ -36,7 +43,7 @@ export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandb
     const tools = toolsOf(equipment.preset, await kitOf(attempt, equipment, childModel));
     return { agent: plugin ? PLUGGED_AGENTS.need(plugin)(model, tools) : new LoopAgent(model, tools), assignment };
   }
-  const { AcpAgent } = await import("../runtime/acp/agent.ts");
+  const { AcpAgent } = await import("../../runtime/acp/agent.ts");
   await Promise.all(skills.map((skill) => install(skill, assignment.sandbox)));
   const programs = servers.flatMap(({ name, place }) => (place.kind === "sandbox" ? [[name, place.program]] : []));
   const agent = new AcpAgent(acp, model, Object.fromEntries(programs), attempt.services.redactor);
@@ -81,7 +88,7 @@ async function kitOf(attempt: Attempt, equipment: Equipment, subagentModel: Kit[
   const { assignment, skills, servers } = equipment;
   const { sandbox, log, signal } = assignment;
   await installUsed(skills, log.events, sandbox);
-  const client = servers.length > 0 ? await import("../runtime/mcp/tools.ts") : undefined;
+  const client = servers.length > 0 ? await import("../../runtime/mcp/tools.ts") : undefined;
   const mcp = (await client?.mcpTools(servers, sandbox, attempt.services.redactor, signal)) ?? [];
   return { assignment, skills, mcp, subagentModel };
 }

@@ -1,10 +1,10 @@
-import { commitMessage } from "../forge/commit-message.ts";
-import { listed } from "../gate/naming.ts";
-import { saveCommit } from "../store/commits.ts";
-import { commitPatch } from "../workspace/commit.ts";
-import { mergeOnto } from "../workspace/merge.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
+import { commitMessage } from "../../forge/commit-message.ts";
+import { listed } from "../../gate/naming.ts";
+import { saveCommit } from "../../store/commits.ts";
+import { commitPatch } from "../../workspace/commit.ts";
+import { mergeOnto } from "../../workspace/merge.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 
 /**
  * If the base branch has moved into conflict with the job's change, moves the job onto it and gives true.

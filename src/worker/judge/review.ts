@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
 import pRetry from "p-retry";
-import { InputError, JobFailure, messageOf } from "../domain/errors.ts";
-import type { Finding, GateSettings } from "../domain/gate.ts";
-import { clipMiddle, oneLine } from "../domain/text.ts";
-import type { Subject } from "../gate/change/variants.ts";
-import type { Conversation } from "../runtime/conversation.ts";
-import { checkLimits } from "../runtime/limits.ts";
-import { estimateTokens, ModelError } from "../runtime/model.ts";
-import { connectModels } from "./models.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
+import { InputError, JobFailure, messageOf } from "../../domain/errors.ts";
+import type { Finding, GateSettings } from "../../domain/gate.ts";
+import { clipMiddle, oneLine } from "../../domain/text.ts";
+import type { Subject } from "../../gate/change/variants.ts";
+import type { Conversation } from "../../runtime/conversation.ts";
+import { checkLimits } from "../../runtime/limits.ts";
+import { estimateTokens, ModelError } from "../../runtime/model.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
+import { connectModels } from "../work/models.ts";
 
 const MAX_TASK_CHARS = 10_000;
 const MAX_OBJECTION_CHARS = 1000;

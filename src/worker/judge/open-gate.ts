@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { lastEvent } from "../domain/events.ts";
-import { Gate } from "../gate/gate.ts";
-import { loadBaseline, saveBaseline, saveTestResults } from "../store/gate.ts";
-import { saveScreenshots } from "../store/screenshots.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
+import { lastEvent } from "../../domain/events.ts";
+import { Gate } from "../../gate/gate.ts";
+import { loadBaseline, saveBaseline, saveTestResults } from "../../store/gate.ts";
+import { saveScreenshots } from "../../store/screenshots.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 
 /** A job's gate. One that is `isRepeat` takes nothing from earlier runs, and asks no model. */
 export function openGate(attempt: Attempt, plan: Plan, workspace: Workspace, isRepeat = false): Gate {

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
-import { lastEvent } from "../domain/events.ts";
-import { WORKSPACE } from "../sandbox/layout.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { hasBegun } from "./condition.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
+import { lastEvent } from "../../domain/events.ts";
+import { WORKSPACE } from "../../sandbox/layout.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { hasBegun } from "../prepare/condition.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 
 /** All that our own agent and its built-in tools ask of a sandbox. */
 type Commands = Pick<Sandbox, "cwd" | "exec" | "capture" | "spawn">;

@@ -1,14 +1,14 @@
-import { JobFailure } from "../domain/errors.ts";
-import { type JobEvent, lastEvent } from "../domain/events.ts";
-import { MB } from "../domain/size-limits.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { dropCheckpointsBefore, lastCheckpoint, saveCheckpoint } from "../store/checkpoints.ts";
-import { inPrivateGit } from "../workspace/checkout.ts";
-import { commitPatch } from "../workspace/commit.ts";
-import { type Residue, residueOf, takePatch } from "../workspace/patch.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
+import { JobFailure } from "../../domain/errors.ts";
+import { type JobEvent, lastEvent } from "../../domain/events.ts";
+import { MB } from "../../domain/size-limits.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { dropCheckpointsBefore, lastCheckpoint, saveCheckpoint } from "../../store/checkpoints.ts";
+import { inPrivateGit } from "../../workspace/checkout.ts";
+import { commitPatch } from "../../workspace/commit.ts";
+import { type Residue, residueOf, takePatch } from "../../workspace/patch.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 
 /** A model that answers sooner would overtake the checkpoint, which would then have used the processor for nothing. */
 const HEAD_START_MS = 100;

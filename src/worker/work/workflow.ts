@@ -1,12 +1,12 @@
-import { JobFailure } from "../domain/errors.ts";
-import { type EventData, type EventLog, eventsSince, lastEvent, type NewEvent } from "../domain/events.ts";
-import type { GateResult } from "../domain/gate.ts";
-import { lastLines, oneLine } from "../domain/text.ts";
-import { type Condition, outputVariables, type Step, type StepRef } from "../domain/workflow.ts";
-import { isRed, repairPrompt } from "../gate/verdict.ts";
-import { describeExit, type ExecResult } from "../sandbox/sandbox.ts";
+import { JobFailure } from "../../domain/errors.ts";
+import { type EventData, type EventLog, eventsSince, lastEvent, type NewEvent } from "../../domain/events.ts";
+import type { GateResult } from "../../domain/gate.ts";
+import { lastLines, oneLine } from "../../domain/text.ts";
+import { type Condition, outputVariables, type Step, type StepRef } from "../../domain/workflow.ts";
+import { isRed, repairPrompt } from "../../gate/verdict.ts";
+import { describeExit, type ExecResult } from "../../sandbox/sandbox.ts";
+import type { Attempt } from "../services.ts";
 import type { Desk } from "./desk.ts";
-import type { Attempt } from "./services.ts";
 
 const DEFAULT_TIMEOUT_MINUTES = 30;
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { Model } from "../runtime/model.ts";
-import { countAhead, enterLine, leaveLine } from "../store/provider-calls.ts";
-import type { Attempt } from "./services.ts";
+import type { Model } from "../../runtime/model.ts";
+import { countAhead, enterLine, leaveLine } from "../../store/provider-calls.ts";
+import type { Attempt } from "../services.ts";
 
 /** A dead worker's call ends with no notification. */
 const LOOK_AGAIN_MS = 2000;

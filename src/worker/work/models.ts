@@ -1,13 +1,13 @@
-import { InputError } from "../domain/errors.ts";
-import { type ModelChoice, modelNamesOf } from "../domain/provider.ts";
-import { spend } from "../queue/budgets.ts";
-import { estimateTokens, type Model } from "../runtime/model.ts";
-import { modelList } from "../runtime/model-list.ts";
-import { connectModel } from "../runtime/providers/connect.ts";
-import { type Endpoint, resolveEndpoint } from "../runtime/providers/endpoint.ts";
-import { pricingOf } from "../runtime/providers/pricing.ts";
+import { InputError } from "../../domain/errors.ts";
+import { type ModelChoice, modelNamesOf } from "../../domain/provider.ts";
+import { spend } from "../../queue/budgets.ts";
+import { estimateTokens, type Model } from "../../runtime/model.ts";
+import { modelList } from "../../runtime/model-list.ts";
+import { connectModel } from "../../runtime/providers/connect.ts";
+import { type Endpoint, resolveEndpoint } from "../../runtime/providers/endpoint.ts";
+import { pricingOf } from "../../runtime/providers/pricing.ts";
+import type { Attempt } from "../services.ts";
 import { withCallCap } from "./call-cap.ts";
-import type { Attempt } from "./services.ts";
 
 /** The job's model, or its list as one. Every request is counted against the budgets. */
 export async function connectModels(attempt: Attempt, choice: ModelChoice | undefined): Promise<Model> {

@@ -1,11 +1,11 @@
-import type { Change } from "../domain/change.ts";
-import { gateSummary } from "../domain/gate.ts";
-import type { Ending } from "../domain/outcome.ts";
-import { ForgeError, type PullRequestDetails, type PullRequestDraft } from "../forge/forge.ts";
-import { pullRequestBody } from "../forge/pull-request-body.ts";
-import { mark, pullRequestText, templateAmong } from "../forge/pull-request-text.ts";
-import { withoutUntrusted } from "../forge/untrusted.ts";
-import { getJob } from "../store/jobs.ts";
+import type { Change } from "../../domain/change.ts";
+import { gateSummary } from "../../domain/gate.ts";
+import type { Ending } from "../../domain/outcome.ts";
+import { ForgeError, type PullRequestDetails, type PullRequestDraft } from "../../forge/forge.ts";
+import { pullRequestBody } from "../../forge/pull-request-body.ts";
+import { mark, pullRequestText, templateAmong } from "../../forge/pull-request-text.ts";
+import { withoutUntrusted } from "../../forge/untrusted.ts";
+import { getJob } from "../../store/jobs.ts";
 import {
   type KnownPullRequest,
   knownPullRequests,
@@ -13,10 +13,10 @@ import {
   recordState,
   recordVerifiedOn,
   savePullRequest,
-} from "../store/pull-requests.ts";
+} from "../../store/pull-requests.ts";
+import type { Plan } from "../prepare/plan.ts";
+import type { Attempt } from "../services.ts";
 import type { Hosted } from "./own-pull-requests.ts";
-import type { Plan } from "./plan.ts";
-import type { Attempt } from "./services.ts";
 
 /** All that is done on the forge for a commit that has been pushed. Each part can be done twice. */
 export class Proposal {
