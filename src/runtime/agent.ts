@@ -2,13 +2,14 @@ import type { Limits } from "../domain/agent.ts";
 import type { EventData, EventLog } from "../domain/events.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Briefing } from "./prompt.ts";
-import type { Backlog } from "./resume.ts";
 
 export interface Assignment {
   task: string;
   briefing: Briefing;
   limits: Limits;
   sandbox: Sandbox;
+  /** Whether a command can change anything beyond the sandbox. */
+  commandsActOutside: boolean;
   log: EventLog;
   signal: AbortSignal;
 }
@@ -19,6 +20,6 @@ export type Claim = EventData<"agent.finished">;
 export interface Agent {
   /** Works until it says that it is done or gives up. It goes on from the log, feedback included. */
   work(assignment: Assignment): Promise<Claim>;
-  /** Does again, in a new sandbox, the logged work that its files do not hold. */
-  catchUp(assignment: Assignment, backlog: Backlog): Promise<void>;
+  /** Does again, in a new sandbox, the logged work after event `heldSeq`, which its files do not hold. */
+  catchUp(assignment: Assignment, heldSeq: number): Promise<void>;
 }

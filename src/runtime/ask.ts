@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
 import { JobFailure } from "../domain/errors.ts";
-import { type EventLog, lastEvent } from "../domain/events.ts";
+import type { EventLog } from "../domain/events.ts";
 import { plural } from "../domain/text.ts";
 import { canCompact, startSummary } from "./compaction.ts";
 import { type Conversation, imagesOf } from "./conversation.ts";
@@ -15,17 +14,17 @@ const MAX_WAIT_MS = 60_000;
 
 /** Gets the model's next reply into the log, or, if the history is too long for it, the start of a summary. */
 export async function ask(model: Model, conversation: Conversation, log: EventLog, signal: AbortSignal): Promise<void> {
-  const data = { model: model.name, protocol: model.protocol, settings: model.settings };
-  if (!isDeepStrictEqual(lastEvent(log.events, "model.settings")?.data, data))
-    await log.append({ type: "model.settings", data });
+  // The model sees nothing that is not durable, and a worker that has lost the job pays for nothing.
+  await log.append();
   for (let tries = 1; ; tries++) {
     try {
       const { reply, calls } = await model.complete(conversation, signal);
-      await log.append(
+      const replies = [...conversation.messages.filter((message) => message.role === "assistant"), reply];
+      return void log.append(
         { type: "model.reply", data: reply },
         ...calls.map((call) => ({ type: "tool.call", data: call }) as const),
+        ...wasteNotes(model, replies, log.events),
       );
-      return await log.append(...wasteNotes(model, log.events));
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       if (error.kind === "overflow" && canCompact(log.events)) return log.append(...startSummary(conversation, model));

@@ -40,14 +40,13 @@ export function startSummary({ messages }: Conversation, model: Model): NewEvent
 /** The first conversation's opening, word for word, and then the summary. */
 export function resumeFromSummary(events: readonly JobEvent[], summary: string, tools: ToolDefinition[]): NewEvent[] {
   const start = events.find((event) => event.type === "conversation.started");
-  const task = events.filter((event) => event.type === "model.prompt").find(({ seq }) => start && seq > start.seq);
-  const text = `${task?.data.text}\n\nYou have been working on this. Your notes so far:\n${summary}`;
-  return start
-    ? [
-        { type: start.type, data: { ...start.data, tools } },
-        { type: "model.prompt", data: { text } },
-      ]
-    : [];
+  const task = start && events[events.indexOf(start) + 1];
+  if (!start || task?.type !== "model.prompt") throw new Error("A summary follows no conversation");
+  const text = `${task.data.text}\n\nYou have been working on this. Your notes so far:\n${summary}`;
+  return [
+    { type: start.type, data: { ...start.data, tools } },
+    { type: "model.prompt", data: { text } },
+  ];
 }
 
 /** A conversation with no reply yet cannot be made any shorter. */

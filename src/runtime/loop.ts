@@ -1,20 +1,23 @@
-import type { ToolDefinition } from "../domain/agent.ts";
+import type { ToolCall, ToolDefinition } from "../domain/agent.ts";
 import { JobFailure } from "../domain/errors.ts";
-import { eventsSince } from "../domain/events.ts";
+import type { JobEvent, NewEvent } from "../domain/events.ts";
 import { oneLine } from "../domain/text.ts";
 import type { Agent, Assignment, Claim } from "./agent.ts";
 import { ask } from "./ask.ts";
 import { hasOtherTools, isFull, resumeFromSummary, startSummary } from "./compaction.ts";
 import { type Conversation, conversationOf, type Message, openingOf } from "./conversation.ts";
 import { checkLimits, withinTime } from "./limits.ts";
-import type { Model } from "./model.ts";
+import { logSettings, type Model } from "./model.ts";
 import { CUT_OFF, systemPrompt, TRY_AGAIN } from "./prompt.ts";
 import { STOP_AT, staleStreak, withWarning } from "./repetition.ts";
-import { type Backlog, catchUp, resumeNotice } from "./resume.ts";
+import { catchUp, isRepeatable, resumeNotice } from "./resume.ts";
 import { giveUp } from "./tools/give-up.ts";
 import { callTool, type Tool } from "./tools/tool.ts";
 
-/** Our own agent. It keeps no state: each step reads the log, does one thing, and appends to the log. */
+/**
+ * Our own agent. It keeps no state: each step reads the log, does one thing, and appends to the log. It waits for the
+ * log to be durable only before what cannot be taken back: a request, a call that may act outside, and its claim.
+ */
 export class LoopAgent implements Agent {
   readonly #model: Model;
   readonly #tools: Tool[];
@@ -29,7 +32,7 @@ export class LoopAgent implements Agent {
   work(assignment: Assignment): Promise<Claim> {
     const { log, limits } = assignment;
     return withinTime(log.progress, limits, assignment.signal, async (signal) => {
-      await this.#open(assignment);
+      this.#open(assignment);
       for (;;) {
         signal.throwIfAborted();
         const claim = await this.#step(conversationOf(log.events) as Conversation, { ...assignment, signal });
@@ -40,51 +43,64 @@ export class LoopAgent implements Agent {
     });
   }
 
-  catchUp(assignment: Assignment, backlog: Backlog): Promise<void> {
-    return catchUp(this.#tools, assignment, backlog);
+  catchUp(assignment: Assignment, heldSeq: number): Promise<void> {
+    return catchUp(this.#tools, assignment, heldSeq);
   }
 
-  async #open({ task, briefing, log }: Assignment): Promise<void> {
+  #open({ task, briefing, log }: Assignment): void {
     const conversation = conversationOf(log.events);
-    if (conversation && givenUp(conversation.messages) !== undefined) {
-      await log.append({ type: "model.prompt", data: { text: TRY_AGAIN } });
-    }
-    if (conversation) return;
-    await log.append(
-      { type: "conversation.started", data: { purpose: "work", system: systemPrompt(briefing), tools: this.#offered } },
-      { type: "model.prompt", data: openingOf(task, log.events) },
-    );
+    if (!conversation) {
+      const data = { purpose: "work", system: systemPrompt(briefing), tools: this.#offered } as const;
+      void log.append(
+        { type: "conversation.started", data },
+        { type: "model.prompt", data: openingOf(task, log.events) },
+      );
+    } else if (givenUp(conversation.messages) !== undefined) void log.append(prompt(TRY_AGAIN));
+    logSettings(this.#model, log);
   }
 
   /** Gives a claim once the turn is over. */
-  async #step(conversation: Conversation, { log, limits, sandbox, signal }: Assignment): Promise<Claim | void> {
+  async #step(conversation: Conversation, assignment: Assignment): Promise<Claim | void> {
+    const { log, limits, signal } = assignment;
     const { messages, pending, purpose } = conversation;
-    const [call] = pending;
-    if (call) {
-      const result = await callTool(this.#tools, call, { sandbox, signal });
-      return log.append({ type: "tool.result", data: { ...result, text: withWarning(messages, call, result.text) } });
-    }
+    if (pending[0]) return this.#call(pending[0], messages, assignment);
 
     const last = messages.at(-1);
-    const isFresh = eventsSince(log.events, "job.retried").some((event) => event.type === "model.reply");
     if (last?.role === "assistant") {
       if (purpose === "summary") return log.append(...resumeFromSummary(log.events, last.text, this.#offered));
       if (last.stop === "end") return { summary: last.text, gaveUp: false };
-      if (last.stop === "length") return log.append({ type: "model.prompt", data: { text: CUT_OFF } });
-      if (last.stop === "refusal" && isFresh) throw refusal(last.model, last.text);
-      if (last.stop === "refusal") return log.append({ type: "model.prompt", data: { text: TRY_AGAIN } });
+      if (last.stop === "length") return log.append(prompt(CUT_OFF));
+      if (last.stop === "refusal" && isJustRetried(log.events)) return log.append(prompt(TRY_AGAIN));
+      if (last.stop === "refusal") throw refusal(last.model, last.text);
     }
     const reason = givenUp(messages);
     if (reason !== undefined) return { summary: reason, gaveUp: true };
-    if (last?.role === "tool" && isFresh && staleStreak(messages) >= STOP_AT) throw stuck(last.call.name);
+    if (last?.role === "tool" && staleStreak(messages) >= STOP_AT && !isJustRetried(log.events))
+      throw stuck(last.call.name);
 
     checkLimits(log.progress, limits);
     const notice = purpose === "work" && resumeNotice(log.events);
-    if (notice) return log.append({ type: "model.prompt", data: { text: notice } });
+    if (notice) return log.append(prompt(notice));
     if (isFull(conversation, this.#model) || hasOtherTools(conversation, this.#offered))
       return log.append(...startSummary(conversation, this.#model));
     return ask(this.#model, conversation, log, signal);
   }
+
+  async #call(call: ToolCall, messages: Message[], assignment: Assignment): Promise<void> {
+    const { log, sandbox, signal } = assignment;
+    if (!isRepeatable(call, this.#tools, assignment)) await log.append();
+    const result = await callTool(this.#tools, call, { sandbox, signal });
+    void log.append({ type: "tool.result", data: { ...result, text: withWarning(messages, call, result.text) } });
+  }
+}
+
+function prompt(text: string): NewEvent {
+  return { type: "model.prompt", data: { text } };
+}
+
+/** A person has seen how the last reply ended, and wants the model asked again. */
+function isJustRetried(events: readonly JobEvent[]): boolean {
+  return events.findLast(({ type }) => type === "job.retried" || type === "model.reply")?.type === "job.retried";
 }
 
 /** The reason, if the conversation ends with the agent giving up. */

@@ -1,5 +1,5 @@
 import { type EventLog, type JobEvent, lastEvent } from "../domain/events.ts";
-import { type Model, ModelError } from "./model.ts";
+import { logSettings, type Model, ModelError } from "./model.ts";
 
 /** A provider that asks for a longer wait is taken to be down. */
 const MAX_WAIT_MS = 10_000;
@@ -18,10 +18,9 @@ export function modelList(models: Model[], log: EventLog): Model {
     current = model;
     Object.assign(list, model, { complete });
     if (lastEvent(log.events, "model.settings")?.data.model === model.name) return;
-    await log.append(
-      { type: "job.note", data: { text: `Going on with ${model.name}: ${why}` } },
-      { type: "model.settings", data: { model: model.name, protocol: model.protocol, settings: model.settings } },
-    );
+    void log.append({ type: "job.note", data: { text: `Going on with ${model.name}: ${why}` } });
+    logSettings(model, log);
+    await log.append();
   };
 
   const fallBack = async (

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Reply, ToolCall } from "../domain/agent.ts";
+import { type EventLog, lastEvent } from "../domain/events.ts";
 import type { Conversation } from "./conversation.ts";
 
 export interface Completion {
@@ -20,6 +22,13 @@ export interface Model {
   request(conversation: Conversation): Record<string, unknown>;
   /** One try. Rejects with a `ModelError`, or with the signal's reason. */
   complete(conversation: Conversation, signal: AbortSignal): Promise<Completion>;
+}
+
+/** Logs what every request to the model holds beside the conversation, unless that is in force already. */
+export function logSettings({ name, protocol, settings }: Model, log: EventLog): void {
+  const data = { model: name, protocol, settings };
+  if (!isDeepStrictEqual(lastEvent(log.events, "model.settings")?.data, data))
+    void log.append({ type: "model.settings", data });
 }
 
 /** Sorted by who can act: waiting mends `transient`, a shorter history `overflow`, one with no images

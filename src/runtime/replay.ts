@@ -1,12 +1,13 @@
 import type { ToolCall, ToolResult } from "../domain/agent.ts";
-import { type JobEvent, lastEvent, unwrapped } from "../domain/events.ts";
+import { type EventData, type JobEvent, unwrapped } from "../domain/events.ts";
 import { outputVariables } from "../domain/workflow.ts";
-import { answeredCalls } from "./conversation.ts";
 import { WARNING } from "./repetition.ts";
 
 export interface RecordedCall {
   /** Of its result. */
   seq: number;
+  /** How many replies the agent had given by then. */
+  step: number;
   call: ToolCall;
   result: Pick<ToolResult, "text" | "failed">;
   /** The tools that its agent had. A workflow's command has `env` instead. */
@@ -16,39 +17,32 @@ export interface RecordedCall {
 
 /** The calls of the agent, of its subagents and of a workflow, in the order in which they ended. */
 export function recordedCalls(events: readonly JobEvent[]): RecordedCall[] {
-  const wrapped = events.filter((event) => event.type === "subagent.event");
-  const children = [...new Set(wrapped.map(({ data }) => data.child))].map((child) =>
-    wrapped.filter(({ data }) => data.child === child).map(unwrapped),
-  );
-  // A delegation is no more than its children's calls.
-  const calls = [events, ...children].flatMap(callsIn).filter(({ call }) => call.name !== "delegate");
-  return [...calls, ...commandsIn(events)].sort((a, b) => a.seq - b.seq);
-}
-
-function callsIn(events: readonly JobEvent[]): RecordedCall[] {
-  const starts = events.filter((event) => event.type === "conversation.started");
-  return answeredCalls(events).map(({ call, result }) => {
-    const start = lastEvent(
-      starts.filter(({ seq }) => seq < call.seq),
-      "conversation.started",
-    );
-    return {
-      seq: result.seq,
-      call: call.data,
-      result: result.data,
-      offered: start?.data.tools.map(({ name }) => name),
-    };
-  });
-}
-
-function commandsIn(events: readonly JobEvent[]): RecordedCall[] {
-  const steps = events.filter((event) => event.type === "step.finished");
-  return steps.flatMap(({ seq, data: { kind, status, text, output } }, index) => {
-    if (kind !== "run" || status === "skipped") return [];
-    const env = outputVariables(steps.slice(0, index).map(({ data }) => data));
-    const call = { id: "", name: "run", arguments: text };
-    return { seq, call, env, result: { text: output, failed: status === "failed" } };
-  });
+  const recorded: RecordedCall[] = [];
+  const agents = new Map<string, { offered?: string[]; pending: ToolCall[] }>();
+  const finished: EventData<"step.finished">[] = [];
+  let step = 0;
+  for (const event of events) {
+    const name = event.type === "subagent.event" ? event.data.child : "";
+    const { seq, type, data } = event.type === "subagent.event" ? unwrapped(event) : event;
+    const agent = agents.get(name) ?? { pending: [] };
+    agents.set(name, agent);
+    if (event.type === "model.reply") step++;
+    if (type === "conversation.started") agent.offered = data.tools.map((tool) => tool.name);
+    if (type === "tool.call") agent.pending.push(data);
+    if (type === "tool.result") {
+      const call = agent.pending.shift() as ToolCall;
+      // A delegation is no more than its children's calls.
+      if (call.name !== "delegate") recorded.push({ seq, step, call, result: data, offered: agent.offered });
+    }
+    if (type === "step.finished") {
+      const call = { id: "", name: "run", arguments: data.text };
+      const result = { text: data.output, failed: data.status === "failed" };
+      if (data.kind === "run" && data.status !== "skipped")
+        recorded.push({ seq, step, call, result, env: outputVariables(finished) });
+      finished.push(data);
+    }
+  }
+  return recorded;
 }
 
 /** Without what we added ourselves, which differs from one run to the next. */

@@ -12,38 +12,31 @@ const INTERRUPTED =
 const NEW_SANDBOX =
   "The sandbox was restarted. Your changes to the repository are back, but background processes have ended, and ignored files and those outside it may be gone.";
 
-/** How far a new sandbox is behind the log. */
-export interface Backlog {
-  /** Its files hold the work of the events up to this one. */
-  heldSeq: number;
-  /** Whether a command can change anything beyond the sandbox. */
-  commandsActOutside: boolean;
+/** Whether all that the call does stays in the sandbox, and so is lost with it. */
+export function isRepeatable({ name }: ToolCall, tools: Tool[], { commandsActOutside }: Assignment): boolean {
+  if (commandsActOutside && !LOCAL_TOOLS.includes(name)) return false;
+  return !tools.find((tool) => tool.definition.name === name)?.actsOutside;
 }
 
 /** Runs again the logged calls that a new sandbox lacks, but never one that may have had effects outside it. */
-export async function catchUp(
-  tools: Tool[],
-  { log, sandbox, signal }: Assignment,
-  { heldSeq, commandsActOutside }: Backlog,
-): Promise<void> {
+export async function catchUp(tools: Tool[], assignment: Assignment, heldSeq: number): Promise<void> {
+  const { log, sandbox, signal } = assignment;
   const calls = log.events.filter((event) => event.type === "tool.call");
   if (calls.length === 0) return;
   const results = log.events.filter((event) => event.type === "tool.result");
-  const isRepeatable = ({ data: { name } }: { data: ToolCall }): boolean =>
-    !(commandsActOutside && !LOCAL_TOOLS.includes(name)) &&
-    !tools.find((tool) => tool.definition.name === name)?.actsOutside;
+  const mayRepeat = ({ data }: { data: ToolCall }): boolean => isRepeatable(data, tools, assignment);
 
   const lost = calls.slice(results.filter(({ seq }) => seq <= heldSeq).length, results.length);
-  const repeated = lost.filter(isRepeatable);
+  const repeated = lost.filter(mayRepeat);
   for (const { seq, data } of repeated) await callTool(tools, data, { sandbox, signal, replayOf: seq });
   const skipped = lost
-    .filter((call) => !isRepeatable(call))
+    .filter((call) => !mayRepeat(call))
     .map(({ data }) => oneLine(`${data.name} ${data.arguments}`, 200));
   await log.append({ type: "sandbox.restored", data: { heldSeq, repeated: repeated.length, skipped } });
 
   // Calls run in turn, so only the first that has no result can have begun.
   const inFlight = calls[results.length];
-  if (inFlight && !isRepeatable(inFlight))
+  if (inFlight && !mayRepeat(inFlight))
     await log.append({ type: "tool.result", data: { id: inFlight.data.id, text: INTERRUPTED, failed: true, ms: 0 } });
 }
 

@@ -1,3 +1,4 @@
+import type { Reply } from "../domain/agent.ts";
 import type { JobEvent, NewEvent } from "../domain/events.ts";
 import type { Model } from "./model.ts";
 
@@ -6,10 +7,10 @@ const CACHEABLE_TOKENS = 5000;
 const UNCACHED_REPLIES = 4;
 
 /** Notes, once each, on what makes a job dearer than its operator is likely to expect. */
-export function wasteNotes(model: Model, events: readonly JobEvent[]): NewEvent[] {
-  const replies = events.flatMap(({ type, data }) => (type === "model.reply" && data.model === model.name ? data : []));
-  const long = replies.filter(({ usage }) => usage.inputTokens > CACHEABLE_TOKENS);
-  const isUncached = long.length === UNCACHED_REPLIES && long.every(({ usage }) => usage.cachedTokens === 0);
+export function wasteNotes(model: Model, replies: Reply[], events: readonly JobEvent[]): NewEvent[] {
+  const isMiss = ({ model: name, usage }: Reply): boolean =>
+    name === model.name && usage.inputTokens > CACHEABLE_TOKENS && usage.cachedTokens === 0;
+  const isUncached = replies.slice(-UNCACHED_REPLIES).filter(isMiss).length === UNCACHED_REPLIES;
   // On the other protocols thinking is not a matter of dialect.
   const mayBeSwitchedOff = model.protocol === "openai-completions" && (model.effort ?? "none") === "none";
   const faults = [

@@ -86,6 +86,12 @@ describe.each(PROVIDERS)("%s", (provider) => {
     expect(requests).toHaveLength(1);
   });
 
+  test("follows no redirect, and says where it points", async () => {
+    const { complete, requests } = await connect(provider, [refuse(308, {}, { location: "/v2" })]);
+    await expect(complete()).rejects.toThrow("It points to /v2. Check the provider's baseUrl.");
+    expect(requests).toHaveLength(1);
+  });
+
   test("sends nothing that the SDKs find in the environment", async () => {
     for (const vendor of ["OPENAI", "ANTHROPIC"]) {
       vi.stubEnv(`${vendor}_CUSTOM_HEADERS`, "x-private: leaked");
@@ -221,6 +227,13 @@ describe("built-in providers", () => {
       expect((await pricingOf(endpoint)).costOf(usage)).toBeGreaterThan(0);
     },
   );
+
+  test("a price in the config leaves the catalogue's window in force", async () => {
+    const listed = resolveEndpoint(undefined, config, { DEEPSEEK_API_KEY: "key" });
+    const { contextWindow, costOf } = await pricingOf({ ...listed, price: { input: 1, output: 0 } });
+    expect(contextWindow).toBeGreaterThan(128_000);
+    expect(costOf({ inputTokens: 1e6, cachedTokens: 0, cacheWriteTokens: 0, outputTokens: 9 })).toBe(1);
+  });
 
   test("a model that cannot be called says what to set", () => {
     expect(() => resolveEndpoint(undefined, config, {})).toThrow("Set one of ANTHROPIC_API_KEY, OPENAI_API_KEY");

@@ -35,6 +35,7 @@ export function classify(cause: unknown, endpoint: Endpoint): ModelError {
   if (status === 413 || (status !== 429 && OVERFLOW.test(details))) return new ModelError("overflow", what, { cause });
   if (status && status !== 429 && status <= 500 && NO_IMAGES.test(said))
     return new ModelError("images", what, { cause });
+  if (headers?.has("location")) return fatal(`It points to ${headers.get("location")}. Check the provider's baseUrl.`);
   if (status === 404) return fatal("Check the model's name and the provider's baseUrl.");
   const isTransient = status ? [408, 409, 429].includes(status) || status >= 500 : !FATAL_IN_STREAM.test(details);
   if (!isTransient) return fatal("Check the model's settings and the provider's dialect.");

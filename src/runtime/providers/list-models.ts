@@ -1,19 +1,23 @@
+import { json } from "node:stream/consumers";
 import type { Endpoint } from "./endpoint.ts";
+import { sendRequest } from "./http.ts";
 
 const TIMEOUT_MS = 20_000;
 const MAX_DEPTH = 3;
 
 export async function listModels({ baseUrl, protocol, apiKey }: Endpoint): Promise<string[]> {
   const isAnthropic = protocol === "anthropic-messages";
-  const response = await fetch(`${baseUrl}${isAnthropic ? "/v1/models?limit=1000" : "/models"}`, {
+  const response = await sendRequest(`${baseUrl}${isAnthropic ? "/v1/models?limit=1000" : "/models"}`, {
     headers: {
+      "user-agent": "pullwright",
       ...(apiKey && { authorization: `Bearer ${apiKey}` }),
       ...(isAnthropic && { "anthropic-version": "2023-06-01" }),
     },
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (!response.ok) throw new Error(`it answered ${response.status}`);
-  return modelIdsIn(await response.json());
+  if (response.statusCode === 200) return modelIdsIn(await json(response));
+  response.destroy();
+  throw new Error(`it answered ${response.statusCode}`);
 }
 
 /** Gateways wrap the list in whatever they like, and name its entries by one of several fields. */

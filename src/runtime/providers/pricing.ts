@@ -8,14 +8,15 @@ export interface Pricing {
   contextWindow?: number;
 }
 
-export async function pricingOf({ price, catalogue, modelId }: Endpoint): Promise<Pricing> {
-  if (price) return { costOf: (usage) => costAt(price, usage) };
-  if (!catalogue) return { costOf: () => null };
+/** The catalogue is large, so it is loaded only for what the config leaves open. */
+export async function pricingOf({ price, contextWindow, catalogue, modelId }: Endpoint): Promise<Pricing> {
+  if (!catalogue || (price && contextWindow)) return { costOf: (usage) => (price ? costAt(price, usage) : null) };
   const { calcPrice } = await import("@pydantic/genai-prices");
   const options = { providerId: catalogue };
   return {
     contextWindow: calcPrice({}, modelId, options)?.model.context_window,
     costOf(usage) {
+      if (price) return costAt(price, usage);
       const counts = {
         input_tokens: usage.inputTokens,
         cache_read_tokens: usage.cachedTokens,
