@@ -91,10 +91,7 @@ export class Desk {
       return hire(this.#attempt, this.#plan, Promise.resolve(earlySandbox(starting, this.#plan)));
     }
     const hired = await hire(this.#attempt, this.#plan, starting);
-    const { sandbox, operatorHosts } = this.#plan.settings;
-    const commandsActOutside =
-      sandbox.mode === "danger-full-access" || [...sandbox.allowHosts, ...operatorHosts].length > 0;
-    await hired.agent.catchUp(hired.assignment, { heldSeq: (await this.#sit()).heldSeq, commandsActOutside });
+    await hired.agent.catchUp(hired.assignment, (await this.#sit()).heldSeq);
     return hired;
   }
 

@@ -81,7 +81,10 @@ async function equip(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): 
     instructions,
   };
   const task = withCondition(settings.task, log.events);
-  return { ...staffing, skills, assignment: { task, briefing, limits: settings.limits, sandbox, log, signal } };
+  const { limits, operatorHosts } = settings;
+  const commandsActOutside =
+    settings.sandbox.mode === "danger-full-access" || [...settings.sandbox.allowHosts, ...operatorHosts].length > 0;
+  return { ...staffing, skills, assignment: { task, briefing, limits, sandbox, commandsActOutside, log, signal } };
 }
 
 async function kitOf(attempt: Attempt, equipment: Equipment, subagentModel: Kit["subagentModel"]): Promise<Kit> {

@@ -15,7 +15,6 @@ import { stepOutput } from "./workflow.ts";
 export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Promise<Ending> {
   const { services, log } = attempt;
   const events = await listEvents(services.db, of);
-  const replies = events.filter(({ type }) => type === "model.reply");
   const counts = { same: 0, different: 0, skipped: 0 };
   const workspace = openWorkspace(attempt, plan);
   try {
@@ -25,13 +24,12 @@ export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Pro
     log.enter("agent");
     await withinTime(log.progress, plan.settings.limits, attempt.signal, async (signal) => {
       for (const recorded of recordedCalls(events)) {
-        const { seq, call, result } = recorded;
+        const { seq, step, call, result } = recorded;
         const output = await runAgain(recorded, tools, { ...assignment, signal });
         const [was, now] = [result.text, services.redactor.text(output?.text ?? "")].map(comparable);
         const isSame = was === now && result.failed === output?.failed;
         const verdict: Comparison["verdict"] = !output ? "skipped" : isSame ? "same" : "different";
         counts[verdict]++;
-        const step = replies.filter((reply) => reply.seq < seq).length;
         const data = { seq, step, verdict, call: oneLine(`${call.name} ${call.arguments}`, 200) };
         await log.append({ type: "replay.compared", data: verdict === "different" ? { ...data, was, now } : data });
       }
