@@ -11,7 +11,7 @@ export const ScheduleTrigger = z.object({
     .describe("Set when one record stands for many missed times, of which dueAt is the first"),
 });
 
-/** A person asked an automation to run now. */
+/** A person asked an automation to run now, or forked one of its jobs. */
 export const ManualTrigger = z.object({
   kind: z.literal("manual"),
   by: z.string(),

@@ -41,6 +41,7 @@ export const FollowUpTrigger = z.object({
   cause: z.enum(["review", "ci", "conflict"]),
   pullRequest: z.int(),
   remarks: z.array(z.string()).describe("The ids of the comments that it answers"),
+  replaces: z.string().optional().describe("In a fork: the commit that the first job pushed, whose place it may take"),
   issue: z.int().optional(),
 });
 export type FollowUpTrigger = z.infer<typeof FollowUpTrigger>;

@@ -56,6 +56,10 @@ export const PUBLISH_EVENTS = {
   /** From here on cancel is refused, and any worker can only repeat this same publication. */
   "publish.started": z.object({ branch: z.string(), commit: z.string(), expectedHead: z.string().nullable() }),
   "publish.finished": z.object({ pullRequest: PullRequest.nullable() }),
-  /** Where the pull request's branch stood when a follow-up began. */
-  "follow-up.started": z.object({ head: z.string(), base: z.object({ branch: z.string(), commit: z.string() }) }),
+  /** Where the pull request's branch stood when a follow-up began. `parent` is that head, if the job adds to it. */
+  "follow-up.started": z.object({
+    head: z.string(),
+    parent: z.string().optional(),
+    base: z.object({ branch: z.string(), commit: z.string() }),
+  }),
 };

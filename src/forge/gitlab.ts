@@ -1,4 +1,3 @@
-import type { ForgeConfig } from "../domain/forge.ts";
 import type { Account, Issue, Thread } from "../domain/forge-events.ts";
 import { oneLine } from "../domain/text.ts";
 import {
@@ -14,57 +13,46 @@ import {
 } from "./forge.ts";
 import { fromBranch } from "./github-shapes.ts";
 import { detailsOf, type MergeRequestShape, type NoteShape, remarkOf, type UserShape } from "./gitlab-shapes.ts";
-import { Rest } from "./rest.ts";
+import { RestForge } from "./rest.ts";
 
 const DEVELOPER = 30;
 const DRAFT_PREFIX = /^(Draft:|\[Draft\]|\(Draft\)) */i;
 const MAX_STATUS_CHARS = 255;
 
-export class GitLab implements Forge {
-  readonly #api: Rest;
-  readonly #token: string | undefined;
+export class GitLab extends RestForge implements Forge {
   #login?: string;
 
-  constructor({ url, apiUrl }: ForgeConfig, token: string | undefined) {
-    this.#api = new Rest("GitLab", apiUrl ?? `${url}/api/v4`, token);
-    this.#token = token;
-  }
-
-  async gitCredentials(): Promise<{ username: string; password: string } | undefined> {
-    return this.#token ? { username: "oauth2", password: this.#token } : undefined;
-  }
-
   async ownLogin(): Promise<string> {
-    this.#login ??= (await this.#api.json<UserShape>("GET", "/user")).username;
+    this.#login ??= (await this.json<UserShape>("GET", "/user")).username;
     return this.#login;
   }
 
   async listRepositories(): Promise<string[]> {
     const path = `/projects?min_access_level=${DEVELOPER}&archived=false&simple=true&order_by=id`;
-    return (await this.#api.all<{ path_with_namespace: string }>(path)).map((each) => each.path_with_namespace);
+    return (await this.all<{ path_with_namespace: string }>(path)).map((each) => each.path_with_namespace);
   }
 
   async mayWrite(repo: string, account: Account): Promise<boolean> {
     const id = account.id ?? (await this.#userId(account.login));
     if (id === undefined) return false;
-    const member = await this.#api
-      .json<{ access_level: number }>("GET", `${project(repo)}/members/all/${id}`)
-      .catch(absentOn(404));
+    const member = await this.json<{ access_level: number }>("GET", `${project(repo)}/members/all/${id}`).catch(
+      absentOn(404),
+    );
     return (member?.access_level ?? 0) >= DEVELOPER;
   }
 
   async branchHead(repo: string, branch: string): Promise<string | undefined> {
     const path = `${project(repo)}/repository/branches/${encodeURIComponent(branch)}`;
-    return (await this.#api.json<{ commit: { id: string } }>("GET", path).catch(absentOn(404)))?.commit.id;
+    return (await this.json<{ commit: { id: string } }>("GET", path).catch(absentOn(404)))?.commit.id;
   }
 
   async findPullRequests(repo: string, branch: string): Promise<PullRequestDetails[]> {
     const path = `${project(repo)}/merge_requests?source_branch=${encodeURIComponent(branch)}`;
-    return fromBranch((await this.#api.json<MergeRequestShape[]>("GET", path)).map(detailsOf), branch);
+    return fromBranch((await this.json<MergeRequestShape[]>("GET", path)).map(detailsOf), branch);
   }
 
   async getPullRequest(repo: string, number: number): Promise<PullRequestDetails> {
-    return detailsOf(await this.#api.json("GET", mergeRequest(repo, number)));
+    return detailsOf(await this.json("GET", mergeRequest(repo, number)));
   }
 
   pullRequestRef(number: number): string {
@@ -81,7 +69,7 @@ export class GitLab implements Forge {
       title: isDraft ? `Draft: ${title}` : title,
       description: withoutQuickActions(body),
     };
-    return detailsOf(await this.#api.json("POST", `${project(repo)}/merge_requests`, request));
+    return detailsOf(await this.json("POST", `${project(repo)}/merge_requests`, request));
   }
 
   async updatePullRequest(
@@ -91,18 +79,18 @@ export class GitLab implements Forge {
   ): Promise<PullRequestDetails> {
     const prefix = DRAFT_PREFIX.exec((await this.getPullRequest(repo, number)).title)?.[0] ?? "";
     const request = { target_branch: base, title: prefix + title, description: withoutQuickActions(body) };
-    return detailsOf(await this.#api.json("PUT", mergeRequest(repo, number), request));
+    return detailsOf(await this.json("PUT", mergeRequest(repo, number), request));
   }
 
   async addLabels(repo: string, number: number, labels: string[]): Promise<void> {
-    await this.#api.json("PUT", mergeRequest(repo, number), { add_labels: labels.join(",") });
+    await this.json("PUT", mergeRequest(repo, number), { add_labels: labels.join(",") });
   }
 
   async requestReviews(repo: string, number: number, reviewers: string[]): Promise<void> {
     const ids = await Promise.all(reviewers.map((login) => this.#userId(login)));
     const unknown = reviewers.filter((_login, index) => ids[index] === undefined);
     if (unknown.length > 0) throw new ForgeError(`GitLab has no user ${unknown.join(", ")}`, false);
-    await this.#api.json("PUT", mergeRequest(repo, number), { reviewer_ids: ids });
+    await this.json("PUT", mergeRequest(repo, number), { reviewer_ids: ids });
   }
 
   /** A review's comments are threads, on a line or on the whole. A plain comment has no type. */
@@ -113,7 +101,7 @@ export class GitLab implements Forge {
   }
 
   async getIssue(repo: string, number: number): Promise<Issue> {
-    const issue = await this.#api.json<{ title: string; description: string | null }>(
+    const issue = await this.json<{ title: string; description: string | null }>(
       "GET",
       `${project(repo)}/issues/${number}`,
     );
@@ -125,17 +113,15 @@ export class GitLab implements Forge {
   }
 
   async addComment(repo: string, thread: Thread, body: string): Promise<string> {
-    return String(
-      (await this.#api.json<NoteShape>("POST", notes(repo, thread), { body: withoutQuickActions(body) })).id,
-    );
+    return String((await this.json<NoteShape>("POST", notes(repo, thread), { body: withoutQuickActions(body) })).id);
   }
 
   async editComment(repo: string, thread: Thread, id: string, body: string): Promise<void> {
-    await this.#api.json("PUT", `${notes(repo, thread)}/${id}`, { body: withoutQuickActions(body) });
+    await this.json("PUT", `${notes(repo, thread)}/${id}`, { body: withoutQuickActions(body) });
   }
 
   async setStatus(repo: string, commit: string, { passed, description, url }: CommitStatus): Promise<void> {
-    await this.#api.json("POST", `${project(repo)}/statuses/${commit}`, {
+    await this.json("POST", `${project(repo)}/statuses/${commit}`, {
       state: passed ? "success" : "failed",
       name: STATUS_CONTEXT,
       description: oneLine(description, MAX_STATUS_CHARS),
@@ -145,21 +131,21 @@ export class GitLab implements Forge {
 
   async failedLogs(repo: string, runId: number): Promise<JobLog[]> {
     const path = `${project(repo)}/pipelines/${runId}/jobs?scope=failed`;
-    const jobs = await this.#api.all<{ id: number; name: string; allow_failure: boolean }>(path);
-    return this.#api.transport.logsOf(
+    const jobs = await this.all<{ id: number; name: string; allow_failure: boolean }>(path);
+    return this.transport.logsOf(
       jobs.filter((job) => !job.allow_failure),
-      async ({ id }) => (await this.#api.request("GET", `${project(repo)}/jobs/${id}/trace`)).body,
+      async ({ id }) => (await this.request("GET", `${project(repo)}/jobs/${id}/trace`)).body,
     );
   }
 
   /** Internal notes are left out, since what a job reads can end up in a merge request. */
   async #notes(repo: string, thread: Thread): Promise<NoteShape[]> {
-    const all = await this.#api.all<NoteShape>(`${notes(repo, thread)}?sort=asc&order_by=created_at`);
+    const all = await this.all<NoteShape>(`${notes(repo, thread)}?sort=asc&order_by=created_at`);
     return all.filter((note) => !note.system && !note.internal);
   }
 
   async #userId(login: string): Promise<number | undefined> {
-    return (await this.#api.json<UserShape[]>("GET", `/users?username=${encodeURIComponent(login)}`))[0]?.id;
+    return (await this.json<UserShape[]>("GET", `/users?username=${encodeURIComponent(login)}`))[0]?.id;
   }
 }
 

@@ -1,18 +1,31 @@
+import type { ForgeConfig } from "../domain/forge.ts";
 import { Transport } from "./transport.ts";
 
-/** A JSON API behind a bearer token, as Gitea's and GitLab's are. */
-export class Rest {
-  readonly transport: Transport;
+const SERVERS = {
+  gitea: { name: "Gitea", apiPath: "/api/v1", gitUser: "pullwright" },
+  gitlab: { name: "GitLab", apiPath: "/api/v4", gitUser: "oauth2" },
+};
+
+/** What Gitea and GitLab share: a JSON API and git, both behind one token. */
+export abstract class RestForge {
+  protected readonly transport: Transport;
   readonly #apiUrl: string;
+  readonly #gitUser: string;
   readonly #token: string | undefined;
 
-  constructor(name: string, apiUrl: string, token: string | undefined) {
-    this.transport = new Transport(name, apiUrl);
-    this.#apiUrl = apiUrl;
+  constructor({ kind, url, apiUrl }: ForgeConfig, token: string | undefined) {
+    const { name, apiPath, gitUser } = SERVERS[kind as keyof typeof SERVERS];
+    this.#apiUrl = apiUrl ?? url + apiPath;
+    this.#gitUser = gitUser;
     this.#token = token;
+    this.transport = new Transport(name, this.#apiUrl);
   }
 
-  request(method: string, path: string, body?: object): Promise<Response> {
+  async gitCredentials(): Promise<{ username: string; password: string } | undefined> {
+    return this.#token ? { username: this.#gitUser, password: this.#token } : undefined;
+  }
+
+  protected request(method: string, path: string, body?: object): Promise<Response> {
     return this.transport.fetch(this.#apiUrl + path, {
       method,
       body: JSON.stringify(body),
@@ -25,12 +38,12 @@ export class Rest {
     });
   }
 
-  async json<Result>(method: string, path: string, body?: object): Promise<Result> {
+  protected async json<Result>(method: string, path: string, body?: object): Promise<Result> {
     return this.#read(await this.request(method, path, body));
   }
 
   /** By page number, since a server behind a proxy often links to a host that only it knows. */
-  async all<Item>(path: string): Promise<Item[]> {
+  protected async all<Item>(path: string): Promise<Item[]> {
     const items: Item[] = [];
     for (let page = 1; ; page++) {
       const response = await this.request(

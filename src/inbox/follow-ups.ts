@@ -1,34 +1,28 @@
 import type { FollowUpTrigger } from "../domain/event-triggers.ts";
 import type { Account, CiRun } from "../domain/forge-events.ts";
-import type { JobRequest } from "../domain/job.ts";
 import { isActive } from "../domain/outcome.ts";
 import { locateRepo } from "../domain/repo.ts";
 import { resolveSettings } from "../domain/settings.ts";
-import { clipMiddle, plural } from "../domain/text.ts";
+import { plural } from "../domain/text.ts";
 import type { PullRequestDetails, Remark } from "../forge/forge.ts";
-import { clipFenced, UNTRUSTED_NOTICE } from "../forge/untrusted.ts";
-import { pauseOf } from "../queue/fire.ts";
+import { UNTRUSTED_NOTICE } from "../forge/untrusted.ts";
 import { submit } from "../queue/queue.ts";
-import { findAutomation } from "../store/automations.ts";
 import type { Handled } from "../store/deliveries.ts";
 import { followUpsOf } from "../store/event-jobs.ts";
 import { getJob, type Job } from "../store/jobs.ts";
 import { workOn } from "../store/publications.ts";
 import { type KnownPullRequest, recordState } from "../store/pull-requests.ts";
-import { standingsOf } from "../store/standings.ts";
 import { addNote, showJobIn } from "../store/threads.ts";
 import { nothing, started } from "./fates.ts";
+import { requestNow, taskOf } from "./follow-up-request.ts";
 import { isPersons, remarksText } from "./issue.ts";
 import type { Site } from "./services.ts";
-
-const MAX_PART_CHARS = 36_000;
-const MAX_SUMMARY_CHARS = 2000;
 
 interface FollowUp extends Pick<FollowUpTrigger, "by" | "cause" | "remarks"> {
   /** Follow-ups with the same cause and `what` are one. */
   what: string;
   ask(): Promise<string>;
-  /** Runs the first job's steps again, if it had any. */
+  /** Runs the job's steps again, if it has any. */
   rerunsSteps?: boolean;
 }
 
@@ -112,20 +106,21 @@ async function followUp(
   await recordState(db, own, pull);
   if (pull.state !== "open") return nothing(`Pull request ${own.number} is ${pull.state}.`);
   const origin = await getJob(db, own.jobId);
-  const { steps, if: _condition, ...stepless } = origin.request;
+  const refuse = (reason: string): Promise<Handled> =>
+    addNote(db, site.key, thread, reason).then(() => nothing(reason));
+  const current = await requestNow(site, origin);
+  if ("refusal" in current) return refuse(current.refusal);
+  const { steps, if: _condition, ...stepless } = current;
   const { maxFollowUps } = resolveSettings(stepless, locateRepo(site.repo, config.forges), config).pullRequest;
-  const count = earlier.filter(
-    (job) => !job.outcome || job.progress.usage.steps > 0 || job.status !== "skipped",
-  ).length;
-  const refusal =
-    count >= maxFollowUps
-      ? `No job was started: this pull request has had ${plural(count, "follow-up")}, which is its limit (pullRequest.maxFollowUps).`
-      : await pauseOver(site, origin);
-  if (refusal) await addNote(db, site.key, thread, refusal);
-  if (refusal) return nothing(refusal);
+  const count = earlier.filter((job) => job.status !== "skipped" || job.progress.usage.steps > 0).length;
+  if (count >= maxFollowUps) {
+    return refuse(
+      `No job was started: this pull request has had ${plural(count, "follow-up")}, which is its limit (pullRequest.maxFollowUps).`,
+    );
+  }
 
-  const work = steps && rerunsSteps ? origin.request : { ...stepless, task: taskOf(await ask(), origin, earlier) };
-  const request: JobRequest = { ...work, base: pull.base, branch: own.branch };
+  const work = steps && rerunsSteps ? current : { ...stepless, task: taskOf(await ask(), origin, earlier) };
+  const request = { ...work, base: pull.base, branch: own.branch };
   const issue = "issue" in origin.trigger ? origin.trigger.issue : undefined;
   const trigger = {
     kind: "follow-up",
@@ -137,22 +132,6 @@ async function followUp(
   const { job } = await submit(queue, { request, trigger, key });
   await show(job);
   return started(job);
-}
-
-async function pauseOver({ queue: { db }, key }: Site, { trigger }: Job): Promise<string | undefined> {
-  const automation = trigger.automation && (await findAutomation(db, trigger.automation));
-  return automation ? pauseOf(automation, (await standingsOf(db, automation.name, [key])).get(key)) : undefined;
-}
-
-function taskOf(ask: string, origin: Job, followUps: Job[]): string {
-  const accounts = [origin, ...followUps.filter(({ outcome }) => outcome === "pr_updated")]
-    .slice(-10)
-    .flatMap(({ progress }) => (progress.agent?.summary ? clipMiddle(progress.agent.summary, MAX_SUMMARY_CHARS) : []));
-  return [
-    clipFenced(ask, MAX_PART_CHARS),
-    `Your earlier work is in the checkout (see \`git log -p\`). People may have approved it or added commits: undo neither, even to clear a finding, unless a reviewer asks. Its task was:\n\n${clipFenced(origin.request.task, MAX_PART_CHARS)}`,
-    ...(accounts.length > 0 ? ["What you reported of it:", ...accounts] : []),
-  ].join("\n\n");
 }
 
 function remarksOf({ trigger }: Job): string[] {

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NamedAutomation } from "../domain/automation.ts";
 import { type Account, type Budget, exhaustion, hasRoom, isLimited } from "../domain/budget.ts";
+import type { Config } from "../domain/config.ts";
 import { JobFailure } from "../domain/errors.ts";
-import { findAutomation } from "../store/automations.ts";
+import { budgetOf } from "../store/automations.ts";
 import { type Database, lock, type Queryable, transaction } from "../store/database.ts";
 import type { Job } from "../store/jobs.ts";
 import { accountOf, addReservation, type BudgetHolder, settle } from "../store/spending.ts";
@@ -11,21 +11,13 @@ import type { JobQueue } from "./queue.ts";
 
 const WAIT_MS = 250;
 
-/** The budgets that bind a job: its automation's and the overall one, where they are set. */
-export function budgetsOver(automation: NamedAutomation | undefined, overall: Budget): BudgetHolder[] {
-  const own = automation ? [{ automation: automation.name, budget: automation.definition.budget ?? {} }] : [];
-  return [...own, { automation: null, budget: overall }].filter(({ budget }) => isLimited(budget));
-}
-
-export async function accountsOf(db: Queryable, holders: BudgetHolder[], now: Date): Promise<Account[]> {
-  const accounts: Account[] = [];
-  for (const holder of holders) accounts.push(await accountOf(db, holder, now));
-  return accounts;
-}
-
-/** Why the job may spend no more, if so. */
-export async function budgetSpent({ db, config }: JobQueue, job: Job): Promise<string | undefined> {
-  return exhaustion(await accountsOf(db, await budgetsOfJob(db, job, config.budget), new Date()));
+/** Why the jobs of an automation, or of none, may spend no more, if so. */
+export async function budgetSpent(
+  { db, config }: { db: Queryable; config: Config },
+  automation: string | undefined,
+  now = new Date(),
+): Promise<string | undefined> {
+  return exhaustion(await accountsOf(db, await budgetsOver(db, automation, config.budget), now));
 }
 
 /**
@@ -39,9 +31,11 @@ export async function spend<Result>(
   signal: AbortSignal,
 ): Promise<Result> {
   const reservation = randomUUID();
+  let isBound: boolean;
   for (;;) {
-    const holders = await budgetsOfJob(db, job, config.budget);
-    if (holders.length === 0 || (await reserve(db, holders, reservation, job, request.mostUsd()))) break;
+    const holders = await budgetsOver(db, job.trigger.automation, config.budget);
+    isBound = holders.length > 0;
+    if (!isBound || (await reserve(db, holders, reservation, job, request.mostUsd()))) break;
     await sleep(WAIT_MS * (0.5 + Math.random()), undefined, { signal }).catch(() => signal.throwIfAborted());
   }
   let usd = 0;
@@ -50,7 +44,10 @@ export async function spend<Result>(
     usd = request.costOf(result);
     return result;
   } finally {
-    await settle(db, reservation, job.trigger.automation, usd, new Date());
+    const count = (): Promise<void> => settle(db, reservation, job.trigger.automation, usd, new Date());
+    if (isBound) await count();
+    // No decision waits for this sum, so no step does. A database that fails also fails the job's next write.
+    else if (usd > 0) count().catch(() => {});
   }
 }
 
@@ -65,7 +62,14 @@ function reserve(db: Database, holders: BudgetHolder[], id: string, job: Job, us
   });
 }
 
-/** Read anew each time, so that a lowered budget also binds the jobs that are running. */
-async function budgetsOfJob(db: Queryable, { trigger }: Job, overall: Budget): Promise<BudgetHolder[]> {
-  return budgetsOver(trigger.automation ? await findAutomation(db, trigger.automation) : undefined, overall);
+/** The budgets that are set. Read anew each time, so that a lowered one also binds the jobs that are running. */
+async function budgetsOver(db: Queryable, automation: string | undefined, overall: Budget): Promise<BudgetHolder[]> {
+  const own = automation ? [{ automation, budget: await budgetOf(db, automation) }] : [];
+  return [...own, { automation: null, budget: overall }].filter(({ budget }) => isLimited(budget));
+}
+
+async function accountsOf(db: Queryable, holders: BudgetHolder[], now: Date): Promise<Account[]> {
+  const accounts: Account[] = [];
+  for (const holder of holders) accounts.push(await accountOf(db, holder, now));
+  return accounts;
 }

@@ -5,7 +5,6 @@ import {
   jobFieldsOf,
   type NamedAutomation,
 } from "../domain/automation.ts";
-import { exhaustion } from "../domain/budget.ts";
 import { InputError } from "../domain/errors.ts";
 import type { JobFields, JobRequest, Trigger } from "../domain/job.ts";
 import type { Outcome } from "../domain/outcome.ts";
@@ -18,7 +17,7 @@ import { insertUnrunJobs, jobsByKey, type UnrunJob } from "../store/automation-j
 import type { Queryable } from "../store/database.ts";
 import { insertJob, type Job } from "../store/jobs.ts";
 import { type Standing, standingsOf } from "../store/standings.ts";
-import { accountsOf, budgetsOver } from "./budgets.ts";
+import { budgetSpent } from "./budgets.ts";
 import { admit, dispatch, draftJob, type JobQueue } from "./queue.ts";
 
 const ROWS_PER_STATEMENT = 500;
@@ -68,7 +67,7 @@ export async function recordFirings(
   const repos = new Set(firings.map((firing) => firing.repo));
   const repoKeys = new Map([...repos].map((repo) => [repo, locateRepo(repo, queue.config.forges).key]));
   const standings = await standingsOf(db, automation.name, [...repoKeys.values()]);
-  const spent = exhaustion(await accountsOf(db, budgetsOver(automation, queue.config.budget), now));
+  const spent = await budgetSpent({ ...queue, db }, automation.name, now);
 
   const ids = new Set<string>();
   const queued: Job[] = [];

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Automation, NamedAutomation } from "../domain/automation.ts";
+import type { Budget } from "../domain/budget.ts";
 import { NotFoundError } from "../domain/errors.ts";
 import { nearest } from "../domain/parse.ts";
 import type { Page } from "../domain/receipt.ts";
@@ -60,6 +61,15 @@ export async function findAutomation(
   locking: "" | "FOR UPDATE" | "FOR UPDATE SKIP LOCKED" = "",
 ): Promise<NamedAutomation | undefined> {
   return (await db.query<NamedAutomation>(`${SELECT} AND name = $1 ${locking}`, [name])).rows[0];
+}
+
+/** Also of one that was removed, whose jobs may still run, or be retried or forked. */
+export async function budgetOf(db: Queryable, name: string): Promise<Budget> {
+  const { rows } = await db.query<{ budget: Budget | null }>(
+    "SELECT definition -> 'budget' AS budget FROM pullwright.automations WHERE name = $1",
+    [name],
+  );
+  return rows[0]?.budget ?? {};
 }
 
 export async function getAutomation(db: Queryable, name: string): Promise<NamedAutomation> {

@@ -1,3 +1,4 @@
+import type { RetryRequest } from "../domain/job.ts";
 import type { Queryable } from "./database.ts";
 import { JOB_COLUMNS, type Job } from "./jobs.ts";
 
@@ -20,4 +21,13 @@ export async function followUpsOf(db: Queryable, repoKey: string, number: number
     [repoKey, String(number)],
   );
   return rows;
+}
+
+/** Oldest first. */
+export async function retryChangesOf(db: Queryable, jobId: string): Promise<RetryRequest[]> {
+  const { rows } = await db.query<{ changes: RetryRequest }>(
+    "SELECT data -> 'changes' AS changes FROM pullwright.events WHERE job_id = $1 AND type = 'job.retried' ORDER BY seq",
+    [jobId],
+  );
+  return rows.map(({ changes }) => changes);
 }

@@ -44,7 +44,7 @@ describe("if", () => {
 });
 
 describe("budgets", () => {
-  test("hold while many jobs spend at once, and a raised one lets them go on", async () => {
+  test("hold while many jobs spend at once, also for a fork, and a raised one lets them go on", async () => {
     let [turn, isEndless] = [0, true];
     const next = () => (isEndless ? bash(`${FIX}; echo ${++turn}`, FULL) : say("Done", FULL));
     const script = app.model.script([next], { id: "priced" });
@@ -59,11 +59,16 @@ describe("budgets", () => {
     expect(script.requests).toHaveLength(12);
     expect((await automations.get("thrifty")).spent).toEqual({ dailyUsd: 1.2, monthlyUsd: 1.2 });
 
-    isEndless = false;
-    await automations.put("thrifty", { ...definition, budget: { dailyUsd: 2 } });
     const worked = jobs.find(({ change }) => change);
+    isEndless = false;
+    await automations.delete("thrifty");
+    const instruction = "Go on.";
+    const forked = await app.client.json("POST", `/v1/jobs/${worked.id}/fork`, { body: { instruction } });
+    expect(await app.settled(forked.id)).toMatchObject({ outcome: "budget_spent", trigger: { automation: "thrifty" } });
+
+    await automations.put("thrifty", { ...definition, budget: { dailyUsd: 2 } });
     await automations.retry("thrifty", { repo: worked.repo });
-    expect(await app.settled(worked.id)).toMatchObject({ outcome: "branch_pushed" });
+    expect(await app.settled(forked.id)).toMatchObject({ outcome: "branch_pushed" });
     expect(script.requests).toHaveLength(13);
   });
 

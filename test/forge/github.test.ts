@@ -1,14 +1,17 @@
 import { readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { text } from "node:stream/consumers";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { ForgeConfig } from "../../src/domain/forge.ts";
 import { Redactor } from "../../src/domain/redactor.ts";
 import { GitHub } from "../../src/forge/github.ts";
+import { launchBrowser } from "../support/browser.ts";
 import { spawnCli } from "../support/cli.ts";
 import { GITHUB_TOKEN, startGitHub } from "../support/github.ts";
 import { openDescription } from "../support/github-description.ts";
 import { recordedWebhooks } from "../support/github-webhooks.ts";
+import { commit } from "../support/repos.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { close, listen } from "../support/servers.ts";
 import { forgeContract } from "./contract.ts";
@@ -117,25 +120,47 @@ test("an expired log is told from an outage", async () => {
   });
 });
 
-test("the guided set-up ends with a key that works", async () => {
-  const home = scratchFolder();
-  const args = ["github-app", "--org", "acme", "--github-url", world.url, "--public-url", "https://bot.example"];
-  const { output, done } = spawnCli({ PULLWRIGHT_HOME: home, PULLWRIGHT_CONFIG: "" }, args);
+test("opens an ordinary pull request where the plan has no drafts, and hides no other refusal", async () => {
+  const work = world.addRepo("acme/draftless", { "a.txt": "" });
+  commit(work, { "b.txt": "" });
+  await world.push("acme/draftless", work, "change");
+  world.lacksDrafts = true;
+  const open = (branch) =>
+    asUser().openPullRequest("acme/draftless", { base: "main", branch, title: "Add b", body: "", isDraft: true });
+  await expect(open("absent")).rejects.toThrow("head is invalid");
+  expect(await open("change")).toMatchObject({ state: "open", title: "Add b" });
+  expect(world.pullsOf("acme/draftless")).toMatchObject([{ draft: false }]);
+});
+
+test("the guided set-up leads a browser through GitHub, and ends with a key that works", async () => {
+  let manifest;
+  const html = (response, body) => response.writeHead(200, { "content-type": "text/html" }).end(body);
+  world.pages["POST /organizations/acme/settings/apps/new"] = async (request, response, { search }) => {
+    manifest = JSON.parse(new URLSearchParams(await text(request)).get("manifest"));
+    html(response, `<a href="${manifest.redirect_url}${search}&code=good-code">Create GitHub App</a>`);
+  };
+  world.pages["GET /apps/pullwright/installations/new"] = (_request, response) => html(response, "<h1>Install</h1>");
+
+  const [home, name] = [scratchFolder(), `Bjørn's "<bot>" & co`];
+  const args = ["--org", "acme", "--name", name, "--github-url", world.url, "--public-url", "https://bot.example"];
+  const { child, output, done } = spawnCli({ PULLWRIGHT_HOME: home, PULLWRIGHT_CONFIG: "" }, ["github-app", ...args]);
+  const browser = await launchBrowser();
+  onTestFinished(() => browser.close().finally(() => child.kill()));
   await expect.poll(() => output.stdout).toContain("?state=");
   const link = new URL(/http:\S+/.exec(output.stdout)[0]);
-  const page = await (await fetch(link)).text();
-  const manifest = JSON.parse(/value="([^"]*)"/.exec(page)[1].replaceAll("&#34;", '"'));
-  expect(page).toContain(`action="${world.url}/organizations/acme/settings/apps/new${link.search}"`);
-  expect(manifest).toMatchObject({ public: false, hook_attributes: { url: "https://bot.example/v1/webhooks/github" } });
+  const page = await browser.newPage();
+  await page.goto(link.href);
+  await page.getByRole("button", { name: "Go on to GitHub" }).click();
+  await page.getByRole("link").waitFor();
+  const hook_attributes = { url: "https://bot.example/v1/webhooks/github" };
+  expect(manifest).toMatchObject({ name, public: false, hook_attributes });
   expect(openDescription().permissions).toEqual(expect.arrayContaining(Object.keys(manifest.default_permissions)));
   expect(recordedWebhooks().map(({ name }) => name)).toEqual(expect.arrayContaining(manifest.default_events));
 
-  const back = async (query) => (await fetch(`${manifest.redirect_url}${query}`, { redirect: "manual" })).status;
-  expect([
-    await back("?state=wrong&code=good-code"),
-    await back(`${link.search}&code=stale`),
-    await back(`${link.search}&code=good-code`),
-  ]).toEqual([404, 502, 303]);
+  const back = async (query) => (await fetch(`${manifest.redirect_url}${query}`)).status;
+  expect([await back("?state=wrong&code=good-code"), await back(`${link.search}&code=stale`)]).toEqual([404, 502]);
+  await page.getByRole("link").click();
+  await page.getByRole("heading", { name: "Install" }).waitFor();
   const { code, stdout } = await done;
   const file = join(home, "github-app-1.env");
   const key = /^GITHUB_APP_KEY=(\S+)$/m.exec(readFileSync(file, "utf8"))[1];

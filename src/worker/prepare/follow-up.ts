@@ -25,20 +25,23 @@ export interface Followed {
  */
 export async function followedBranch({ services, job, log }: Attempt, mirror: Mirror): Promise<Followed | undefined> {
   const { trigger, request } = job;
+  const earlier = hasBegun(log.events) ? lastEvent(log.events, "follow-up.started")?.data : undefined;
+  // Also for a job that is made from a follow-up's log. The branch may be gone by now, so it is not named.
+  if (earlier?.parent) await mirror.fetchCommit(earlier.parent);
   if (trigger.kind !== "follow-up" || !request.branch) return undefined;
-  const replaces = trigger.cause === "conflict";
-  let start = hasBegun(log.events) ? lastEvent(log.events, "follow-up.started")?.data : undefined;
-  if (start && !replaces) await mirror.fetchCommit(start.head, request.branch);
-  if (!start) {
-    await linkJob(services.db, job.id, { repoKey: job.repoKey, number: trigger.pullRequest });
-    const head = await mirror.remoteHead(request.branch);
-    if (!head) return undefined;
-    const base = await mirror.fetchBase(request.base);
-    await mirror.fetchCommit(head, request.branch);
-    start = { head, base: replaces ? base : { ...base, commit: await mirror.text(["merge-base", base.commit, head]) } };
-    await log.append({ type: "follow-up.started", data: start });
-  }
-  return { base: start.base, parent: replaces ? undefined : start.head };
+  await linkJob(services.db, job.id, { repoKey: job.repoKey, number: trigger.pullRequest });
+  if (earlier) return earlier;
+
+  const head = await mirror.remoteHead(request.branch);
+  if (!head) return undefined;
+  const base = await mirror.fetchBase(request.base);
+  await mirror.fetchCommit(head, request.branch);
+  const start =
+    trigger.cause === "conflict"
+      ? { head, base }
+      : { head, parent: head, base: { ...base, commit: await mirror.text(["merge-base", base.commit, head]) } };
+  await log.append({ type: "follow-up.started", data: start });
+  return start;
 }
 
 /** Why a follow-up may not go on, now that its branch stands at `head`. */
@@ -52,10 +55,10 @@ export async function followUpObjection(
   if (pull?.state === "closed") return { outcome: "declined_before", reason: `A person has closed ${pull.url}.` };
   if (pull?.state !== "open" || !head)
     return { outcome: "nothing_to_do", reason: "The pull request is merged, or its branch is gone." };
-  if (head !== lastEvent(attempt.log.events, "follow-up.started")?.data.head) {
+  if (head !== trigger.replaces && head !== lastEvent(attempt.log.events, "follow-up.started")?.data.head) {
     return {
       outcome: "human_owns_branch",
-      reason: `Somebody pushed to ${branch} while this job worked, so it was left alone. Ask again in a new comment.`,
+      reason: `Somebody pushed to ${branch} after this work began, so it was left alone. Ask again in a new comment.`,
     };
   }
   if (trigger.cause === "conflict" && (await workOn(attempt.services.db, repo.key, branch, head)) === "theirs") {

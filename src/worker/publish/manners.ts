@@ -1,3 +1,4 @@
+import { lastEvent } from "../../domain/events.ts";
 import type { Ending } from "../../domain/outcome.ts";
 import { plural } from "../../domain/text.ts";
 import { workOn } from "../../store/publications.ts";
@@ -5,12 +6,15 @@ import { knownPullRequests, linkJob, recordVerifiedOn } from "../../store/pull-r
 import { followUpObjection } from "../prepare/follow-up.ts";
 import type { Plan } from "../prepare/plan.ts";
 import type { Attempt } from "../services.ts";
-import { hostOf, ownPullRequests } from "./own-pull-requests.ts";
+import { earlierProposal, hostOf, ownPullRequests } from "./own-pull-requests.ts";
 
 /** Why the job's work could not be published whatever it is, asked before any money is spent on it. */
 export async function objectionBeforeWork(attempt: Attempt, plan: Plan): Promise<Ending | undefined> {
   const { settings, mirror, branch } = plan;
-  if (settings.dryRun || attempt.log.progress.change) return undefined;
+  const { job, log } = attempt;
+  // A follow-up has a change from its start, and its branch can move between a job and its retry or fork.
+  const isPaidFor = job.trigger.kind === "follow-up" ? lastEvent(log.events, "publish.started") : log.progress.change;
+  if (settings.dryRun || isPaidFor) return undefined;
   // A branch that is named after the job cannot exist yet.
   const head = settings.branch ? await mirror.remoteHead(branch) : null;
   return (await branchObjection(attempt, plan, head)) ?? limitObjection(attempt, plan);
@@ -27,6 +31,7 @@ export async function objectionToPublishing(
   return (
     (await branchObjection(attempt, plan, head)) ??
     (await repeatObjection(attempt, plan, fingerprint)) ??
+    (await endedObjection(attempt, plan)) ??
     limitObjection(attempt, plan)
   );
 }
@@ -74,6 +79,16 @@ async function repeatObjection(
   }
   if (same.branch === branch) await recordVerifiedOn(services.db, same, base.commit);
   return { outcome: "duplicate", reason: `${url}, from job ${same.jobId}, already holds this same change.` };
+}
+
+/** A retry can come to another commit, but a job has one pull request. */
+async function endedObjection(attempt: Attempt, { repo, branch }: Plan): Promise<Ending | undefined> {
+  const pull = await earlierProposal(attempt, repo, branch);
+  if (!pull || pull.state === "open") return undefined;
+  return {
+    outcome: pull.state === "merged" ? "duplicate" : "declined_before",
+    reason: `This job's pull request, ${pull.url}, has been ${pull.state}. For more work, submit a new job.`,
+  };
 }
 
 async function limitObjection(attempt: Attempt, { repo, branch, settings }: Plan): Promise<Ending | undefined> {

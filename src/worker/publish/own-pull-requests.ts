@@ -1,5 +1,7 @@
+import type { PullRequest } from "../../domain/forge.ts";
 import type { Repo } from "../../domain/repo.ts";
 import { absentOn, type Forge } from "../../forge/forge.ts";
+import { mark } from "../../forge/pull-request-text.ts";
 import { type KnownPullRequest, knownPullRequests, recordState } from "../../store/pull-requests.ts";
 import type { Attempt } from "../services.ts";
 
@@ -30,4 +32,16 @@ export async function ownPullRequests(
     await recordState(db, pull, now ?? { state: "closed", closedAt: null });
   }
   return unsure.length > 0 ? knownPullRequests(db, repo.key, only) : known;
+}
+
+/** The one in which an earlier attempt of this job proposed a commit, whether or not it heard the forge's answer. */
+export async function earlierProposal(attempt: Attempt, repo: Repo, branch: string): Promise<PullRequest | undefined> {
+  const marks = attempt.log.events.flatMap(({ type, data }) => (type === "publish.started" ? mark(data.commit) : []));
+  const host = marks.length > 0 && (await hostOf(attempt, repo));
+  if (!host) return undefined;
+  const found = await host.forge.findPullRequests(host.path, branch);
+  return (
+    found.find(({ body }) => marks.some((each) => body.includes(each))) ??
+    (await ownPullRequests(attempt, repo, { branch })).find(({ jobId }) => jobId === attempt.job.id)
+  );
 }
