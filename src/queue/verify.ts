@@ -2,32 +2,25 @@ import { ConflictError } from "../domain/errors.ts";
 import { lastEvent, type NewEvent } from "../domain/events.ts";
 import type { JobRequest } from "../domain/job.ts";
 import { mergeLayers } from "../domain/settings.ts";
-import { loadCommit, saveCommit } from "../store/commits.ts";
-import { transaction } from "../store/database.ts";
-import { appendToLocked, listEvents } from "../store/events.ts";
-import { getJob, insertJob, type Job } from "../store/jobs.ts";
-import { dispatch, draftJob, type JobQueue } from "./queue.ts";
+import type { Job } from "../store/jobs.ts";
+import { recordOf, startOffshoot } from "./offshoot.ts";
+import { draftJob, type JobQueue } from "./queue.ts";
 
 /** Makes a job that runs another's gate again: on the same base and commit, under the settings that it had then. */
 export async function verify(queue: JobQueue, id: string, by: string): Promise<Job> {
-  const original = await getJob(queue.db, id);
-  const { base, change, gate: recorded } = original.progress;
+  const record = await recordOf(queue, id);
+  const { original, events } = record;
+  const { base, gate: recorded } = original.progress;
   if (!base || !recorded) throw new ConflictError(`Job ${id} has no verdict to verify: its gate has not finished.`);
-  if (original.isTrajectoryRemoved) throw new ConflictError(`The log of job ${id} is past its retention and gone.`);
-  const { fields = {} } = lastEvent(await listEvents(queue.db, id), "gate.configured")?.data ?? {};
+  const { fields = {} } = lastEvent(events, "gate.configured")?.data ?? {};
   const request = mergeLayers(fields as JobRequest, original.request, { task: `Verify job ${id}.`, dryRun: true });
-  const events: NewEvent[] = [
+  // Not the receipt's change: a follow-up that changed nothing has none, though its commit was judged.
+  const changes = events.flatMap(({ type, data }) => (type === "change.taken" ? [data.change] : []));
+  const change = changes.findLast((each) => each?.commit === recorded.commit) ?? null;
+  const added: NewEvent[] = [
     { type: "gate.verifying", data: { of: id, base, recorded } },
     { type: "change.taken", data: { change } },
   ];
-
-  const job = await transaction(queue.db, async (tx) => {
-    const draft = draftJob(queue, { request, trigger: { kind: "api", by } });
-    await insertJob(tx, { ...draft, repoKey: original.repoKey });
-    if (change) await saveCommit(tx, draft.id, change.commit, await loadCommit(tx, id, change.commit));
-    for (const event of events) await appendToLocked(tx, await getJob(tx, draft.id), event);
-    return getJob(tx, draft.id);
-  });
-  await dispatch(queue, job);
-  return job;
+  const draft = { ...draftJob(queue, { request, trigger: { kind: "api", by } }), repoKey: original.repoKey };
+  return startOffshoot(queue, record, draft, { added });
 }

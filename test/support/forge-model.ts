@@ -40,6 +40,8 @@ export function forgeModel(root, { pullRef, sharesNumbers, announce }) {
     /** Each is called with "METHOD /path" after the work is done. It may give "drop", or `[status, body, headers]`. */
     faults: [],
     requests: [],
+    /** What a browser is served, by "METHOD /path". */
+    pages: {},
     folderOf,
     nextId: () => ++lastId,
     pullsOf: (repo) => model.pulls.filter((pull) => pull.repo === repo),
@@ -131,6 +133,8 @@ export async function serveForge(root, model, { mayUse, answer }) {
   const server = createServer(async (request, response) => {
     const url = new URL(request.url, `http://${request.headers.host}`);
     const credential = request.headers.authorization?.split(" ")[1];
+    const page = model.pages[`${request.method} ${url.pathname}`];
+    if (page) return page(request, response, url);
     if (!url.pathname.startsWith("/api/")) {
       const isAllowed = mayUse(atob(credential ?? "").replace(/^[^:]*:/, ""), url.pathname.replace(/\.git\/.*/, ""));
       return isAllowed

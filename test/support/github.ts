@@ -104,6 +104,8 @@ function pullRoutes(github) {
       return [200, github.pullsOf(repo).filter(isWanted).reverse().map(shown)];
     },
     "POST /pulls": ({ repo, body: { head, ...fields } }) => {
+      if (fields.draft && github.lacksDrafts)
+        return invalid("Draft pull requests are not supported in this repository.");
       if (!github.head(repo, head)) return invalid("head is invalid");
       if (github.pullsOf(repo).some((pull) => pull.state === "open" && pull.head.ref === head))
         return invalid("A pull request already exists");

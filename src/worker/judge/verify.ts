@@ -14,9 +14,6 @@ export async function verifyAgain(
   const { log } = attempt;
   const workspace = openWorkspace(attempt, plan);
   try {
-    // The commit of a follow-up stands on its pull request's branch, which this worker may never have seen.
-    const parent = /^parent (\w+)/m.exec(await plan.mirror.text(["cat-file", "commit", recorded.commit]))?.[1];
-    if (parent && log.progress.change) await plan.mirror.fetchCommit(parent);
     log.enter("setup");
     await workspace.prepare();
     log.enter("gate");

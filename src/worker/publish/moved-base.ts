@@ -5,13 +5,15 @@ import { commitPatch } from "../../workspace/commit.ts";
 import { mergeOnto } from "../../workspace/merge.ts";
 import type { Plan } from "../prepare/plan.ts";
 import type { Attempt } from "../services.ts";
+import { earlierProposal } from "./own-pull-requests.ts";
 
 /**
  * If the base branch has moved into conflict with the job's change, moves the job onto it and gives true.
  * The change then holds the conflicts, the agent is asked to resolve them, and the caller starts the pipeline again.
  * What comes of that is a new commit, so it needs a verdict and any approval of its own.
  */
-export async function moveOntoBase({ services, job, log }: Attempt, plan: Plan): Promise<boolean> {
+export async function moveOntoBase(attempt: Attempt, plan: Plan): Promise<boolean> {
+  const { services, job, log } = attempt;
   const { mirror, base: old, settings } = plan;
   const { change } = log.progress;
   // A pull request that is open already has its conflicts seen to by a follow-up of their own.
@@ -19,7 +21,7 @@ export async function moveOntoBase({ services, job, log }: Attempt, plan: Plan):
   const base = await mirror.fetchBase(old.branch);
   if (base.commit === old.commit) return false;
   const { patch, conflicts } = await mergeOnto(mirror, change.commit, base.commit);
-  if (conflicts.length === 0) return false;
+  if (conflicts.length === 0 || (await earlierProposal(attempt, plan.repo, plan.branch))) return false;
 
   const rebased = { type: "gate.rebased", data: { base, conflicts } } as const;
   // No agent is there to resolve what commands alone have made, so they make it again.

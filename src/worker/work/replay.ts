@@ -19,7 +19,7 @@ export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Pro
   const workspace = openWorkspace(attempt, plan);
   try {
     log.enter("setup");
-    const starting = workspace.open(plan.base.commit).then(({ sandbox }) => sandbox);
+    const starting = workspace.open(log.progress.change?.commit ?? plan.base.commit).then(({ sandbox }) => sandbox);
     const { tools, assignment } = await toolsWithoutModel(attempt, plan, starting);
     log.enter("agent");
     await withinTime(log.progress, plan.settings.limits, attempt.signal, async (signal) => {
@@ -37,6 +37,8 @@ export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Pro
   } finally {
     await workspace.close();
   }
+  // The change was only where a follow-up's calls began.
+  await log.append({ type: "change.taken", data: { change: null } });
   const skipped = counts.skipped > 0 ? `; ${counts.skipped} more may act outside the sandbox, and did not run` : "";
   const ran = plural(counts.same + counts.different, "call");
   return {
