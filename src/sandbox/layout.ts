@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import { packageFile } from "../domain/package-files.ts";
 
 /** Paths and ids that are the same inside every sandbox. */
 export const WORKSPACE = "/workspace";
@@ -14,4 +15,4 @@ export const PASSWD_ENTRY = `agent:x:${AGENT_ID}:${AGENT_ID}::${HOME}:/bin/bash\
 export const GROUP_ENTRY = `agent:x:${AGENT_ID}:\n`;
 
 /** On the host. */
-export const GUEST_BUNDLE = fileURLToPath(new URL("../../dist/guest.cjs", import.meta.url));
+export const GUEST_BUNDLE = fileURLToPath(packageFile("dist/guest.cjs"));

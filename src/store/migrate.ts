@@ -1,8 +1,9 @@
 import { readdir, readFile } from "node:fs/promises";
 import { InputError } from "../domain/errors.ts";
+import { packageFile } from "../domain/package-files.ts";
 import { type Database, lock, type Queryable, transaction } from "./database.ts";
 
-const MIGRATIONS = new URL("../../migrations/", import.meta.url);
+const MIGRATIONS = packageFile("migrations/");
 
 /** Safe when several processes start at once: one does the work, and the others wait for it. */
 export function migrate(db: Database): Promise<void> {

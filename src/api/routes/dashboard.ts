@@ -3,9 +3,10 @@ import { extname } from "node:path";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { NotFoundError } from "../../domain/errors.ts";
+import { packageFile } from "../../domain/package-files.ts";
 import type { Api } from "../context.ts";
 
-const BUILT = new URL("../../../dist/dashboard/", import.meta.url);
+const BUILT = packageFile("dist/dashboard/");
 
 const SECTIONS = ["jobs", "search", "automations", "deliveries", "settings", "reference"];
 

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { packageFile } from "../../domain/package-files.ts";
 
-const DEMO = new URL("../../../examples/demo/demo.mjs", import.meta.url);
+const DEMO = packageFile("examples/demo/demo.mjs");
 
 export function addDemoCommand(program: Command): void {
   program

@@ -3,12 +3,13 @@ import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { type BrowserCheck, type CheckRun, commandOf, type Screenshot } from "../../domain/check.ts";
 import { imageOf, MAX_IMAGE_BYTES } from "../../domain/image.ts";
+import { packageFile } from "../../domain/package-files.ts";
 import { clipMiddle, printable, storable } from "../../domain/text.ts";
 import { GUEST_NODE } from "../../sandbox/layout.ts";
 import { CommandError, type Sandbox } from "../../sandbox/sandbox.ts";
 import type { Visit } from "./driver/main.ts";
 
-const DRIVER = new URL("../../../dist/browser.cjs", import.meta.url);
+const DRIVER = packageFile("dist/browser.cjs");
 const DEFAULT_TIMEOUT_MINUTES = 3;
 /** For the driver to take its screenshot and end what it started, once its own time is up. */
 const GRACE_MS = 20_000;

@@ -2,13 +2,14 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type Docker from "dockerode";
 import { JobFailure, messageOf } from "../../domain/errors.ts";
+import { packageFile } from "../../domain/package-files.ts";
 import { BROWSER_IMAGE } from "../../domain/sandbox.ts";
 import { oneLine } from "../../domain/text.ts";
 import type { Image } from "../backend.ts";
 import { archiveOf } from "./archive.ts";
 import { followProgress, ifMissing, pullIfMissing } from "./engine.ts";
 
-const DOCKERFILES = new URL("../../../docker/", import.meta.url);
+const DOCKERFILES = packageFile("docker/");
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
 
 export async function resolveImage(
