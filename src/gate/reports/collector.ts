@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import type { CommandCheck, TestResult } from "../../domain/check.ts";
+import { packageFile } from "../../domain/package-files.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { shellQuote } from "../../domain/text.ts";
 import { GUEST_NODE, HOME, STATE, WORKSPACE } from "../../sandbox/layout.ts";
@@ -14,7 +15,7 @@ import { inRepository, merge, type Report, type Results } from "./report.ts";
 const MAX_REPORT_BYTES = 64 * MB;
 const MAX_REPORT_FILES = 50_000;
 const COLLECT_TIMEOUT_MS = 120_000;
-const PROBES = new URL("../../../dist/probes/", import.meta.url);
+const PROBES = packageFile("dist/probes/");
 
 /**
  * Gets per-test results out of one run of a command, whatever starts the runner and whichever flags it is given.
