@@ -50,11 +50,13 @@ CREATE TABLE pullwright.repos (key text PRIMARY KEY);
 
 CREATE INDEX jobs_by_repo_and_status ON pullwright.jobs (repo_key, status, position);
 CREATE INDEX jobs_by_repo_and_outcome ON pullwright.jobs (repo_key, outcome, position) WHERE outcome IS NOT NULL;
+CREATE INDEX jobs_by_repo_and_automation ON pullwright.jobs (repo_key, automation, position) WHERE automation IS NOT NULL;
 
 -- The triggers below only append to the two backlogs, so jobs never wait for each other's sums, and an event that is
 -- logged while a job runs costs nothing here. A chore folds the backlogs in, as does a request that needs them.
 CREATE TABLE pullwright.tally_backlog (
   repo_key text NOT NULL,
+  automation text,
   hour timestamptz NOT NULL,
   -- -1 takes back what a job had added, as when it is retried or its pull request is merged.
   sign integer NOT NULL,
@@ -68,10 +70,12 @@ CREATE TABLE pullwright.tally_backlog (
 
 CREATE TABLE pullwright.word_backlog (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, job_id text NOT NULL);
 
--- Ended jobs by the hour of their end. `repo_key` is '' for all repositories together.
+-- Jobs by the hour and by the UTC day of their end. `automation` and `repo_key` are '' for all together.
 CREATE TABLE pullwright.tallies (
+  hours smallint NOT NULL,
+  automation text NOT NULL,
   repo_key text NOT NULL,
-  hour timestamptz NOT NULL,
+  start timestamptz NOT NULL,
   succeeded integer NOT NULL,
   failed integer NOT NULL,
   skipped integer NOT NULL,
@@ -83,7 +87,7 @@ CREATE TABLE pullwright.tallies (
   opened integer NOT NULL,
   merged integer NOT NULL,
   closed integer NOT NULL,
-  PRIMARY KEY (repo_key, hour)
+  PRIMARY KEY (hours, automation, repo_key, start)
 );
 
 -- Only ever rises, as Prometheus wants. `seconds` is the bound of a bucket of working time, or 0 for a job that never ran.
@@ -106,10 +110,13 @@ CREATE TABLE pullwright.job_words (
 CREATE INDEX words_of_tasks ON pullwright.job_words USING gin (task) WITH (fastupdate = off);
 CREATE INDEX words_of_logs ON pullwright.job_words USING gin (log) WITH (fastupdate = off);
 
+-- The words of logs that still grow, up to the event `seq`. They are few, and an index would be rewritten at each turn.
+CREATE UNLOGGED TABLE pullwright.growing_words (position bigint PRIMARY KEY, seq integer NOT NULL, log tsvector NOT NULL);
+
 CREATE FUNCTION pullwright.tally(job pullwright.jobs, sign integer, is_new_ending boolean) RETURNS void LANGUAGE sql AS $$
   INSERT INTO pullwright.tally_backlog
-  SELECT job.repo_key, date_trunc('hour', coalesce(job.finished_at, job.created_at), 'UTC'), sign, is_new_ending,
-    job.status, job.outcome, (job.progress -> 'usage' ->> 'costUsd')::numeric,
+  SELECT job.repo_key, job.automation, date_trunc('hour', coalesce(job.finished_at, job.created_at), 'UTC'),
+    sign, is_new_ending, job.status, job.outcome, (job.progress -> 'usage' ->> 'costUsd')::numeric,
     (SELECT sum(value::numeric) FROM json_each_text(job.progress -> 'timings') WHERE key <> 'outageMs'),
     CASE WHEN job.outcome = 'pr_opened' THEN job.progress -> 'pullRequest' ->> 'state' END
   WHERE job.outcome IS NOT NULL

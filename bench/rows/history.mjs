@@ -1,80 +1,79 @@
-// Reads from a large history, which is made of copies of one real job.
-import pg from "pg";
-import { BLOCK_SIZE } from "../../dist/store/search.js";
+// Reads from a large history, by an admin and by tokens that reach one team's repositories and all but one team's.
+import { Client, OperatorClient } from "../../dist/client/client.js";
+import { FORGE, idOf, multiply } from "../history-data.mjs";
 import { inTurn, percentile } from "../programs.mjs";
 import { FIX } from "../samples.mjs";
 import { figure } from "../table.mjs";
 
 const JOBS = 1_000_000;
-const EVENTS_EACH = 10;
-const REQUESTS = 100;
+const CONFIG = { forges: { forge: { url: FORGE, tokenEnv: "MOCK_KEY" } }, api: { requestsPerMinute: 100_000 } };
+const TEAMS = Array.from({ length: 20 }, (_, n) => `team${n}/*`);
+const REACHES = { all: undefined, team: ["team7/*"], most: TEAMS.slice(1) };
+const ROUNDS = 3;
 
-/** Over 500 repositories and 90 days. One job in ten failed, and one in 10,000 has a given rare word. */
-async function multiply(db, id) {
-  await db.query(
-    `INSERT INTO pullwright.jobs
-       (id, request_hash, request, repo_key, trigger, status, outcome, reason, progress, last_seq, created_at, finished_at)
-     SELECT 'j' || lpad(n::text, 11, '0'), request_hash, request, repo_key || n % 500, trigger,
-       CASE WHEN n % 10 = 0 THEN 'failed' ELSE status END, CASE WHEN n % 10 = 0 THEN 'gate_failed' ELSE outcome END,
-       reason, progress, ${EVENTS_EACH}, moment, moment
-     FROM pullwright.jobs, generate_series(1, ${JOBS}) n,
-       LATERAL (SELECT now() - interval '90 days' * (1 - n / ${JOBS}.0) AS moment) ended
-     WHERE id = $1 ORDER BY n`,
-    [id],
-  );
-  await db.query(
-    `INSERT INTO pullwright.events
-     SELECT copy.id, event.seq, event.type, event.version, copy.created_at, event.data
-     FROM pullwright.jobs copy, (
-       SELECT row_number() OVER (ORDER BY seq) AS seq, type, version, data FROM pullwright.events
-       WHERE job_id = $1 AND type ~ '^(job.(started|planned|finished)|model.(prompt|reply)|tool|agent|change|sandbox)'
-       ORDER BY events.seq LIMIT ${EVENTS_EACH}
-     ) event WHERE copy.id <> $1`,
-    [id],
-  );
-  const words = `(SELECT array_to_tsvector(array_agg(position / ${BLOCK_SIZE} || '_' || word))
-    FROM unnest(string_to_array('fix the sum so that tests pass bash sed rare' || position % 10000 || 'x', ' ')) word)`;
-  await db.query(`TRUNCATE pullwright.word_backlog, pullwright.job_words;
-    INSERT INTO pullwright.job_words SELECT position, last_seq, ${words}, ${words} FROM pullwright.jobs`);
-}
-
-const PATHS = {
-  list: (n) => `/v1/jobs${n % 2 ? "?status=failed" : ""}`,
-  receipt: (n) => `/v1/jobs/j${String(1 + ((n * 7919) % JOBS)).padStart(11, "0")}`,
-  overview: (n) => `/v1/overview?days=${[1, 7, 30, 90][n % 4]}`,
-  search: (n) => `/v1/search?q=${["sum", `rare${n}x`, "absent"][n % 3]}`,
+/** Each gives the requests of one round, with other values for each `n`. */
+const REQUESTS = {
+  list: (n) =>
+    [
+      ...["", "status=failed", "status=awaiting_approval", "outcome=infra_error", `cursor=${1000 + n * 99_991}`],
+      ...[`repo=team7/repo${487 - 20 * n}`, `repo=team7/repo7&status=cancelled&cursor=${JOBS >> (n + 1)}`],
+      ...[`automation=auto${n}`, `automation=auto${n + 7}&status=cancelled`, "automation=absent"],
+      ...["q=sum", `q=rare${n + 7}x`, `q=${idOf(n * 99_991 + 7)}`, "q=fix+word9x&status=cancelled"],
+    ].map((query) => `/v1/jobs?${query}`),
+  receipt: (n) => Array.from({ length: 10 }, (_, each) => `/v1/jobs/${idOf(2 + (((n * 10 + each) * 79_193) % JOBS))}`),
+  overview: (n) => [1, 7, 30, 90].map((days) => `/v1/overview?days=${days}&utcOffsetHours=${n + 1}`),
+  search: (n) =>
+    [
+      ...[
+        "sum",
+        `word${20 + n}x`,
+        `rare${n + 11}x`,
+        `absent${n}`,
+        "wo",
+        `sum+rare${n + 23}x`,
+        `absent${n}+fix+the+sum+word0x+word1x+admin+bash`,
+      ],
+      ...["sum&outcome=infra_error", "sum&status=cancelled", `word5x&repo=team7/repo${487 - 20 * n}`],
+      ...[`sum&cursor=${1000 + n * 99_991}`, `word5x&automation=auto${n + 7}`],
+    ].map((query) => `/v1/search?q=${query}`),
 };
 
 export const rows = {
   async history(lab) {
     const storage = await lab.storage();
     const server = await lab.start("serve", storage);
-    const { receipt } = await lab.runJob(server, await lab.smallRepo(), [FIX]).finally(() => server.stop());
-    const db = new pg.Client(storage.DATABASE_URL);
-    await db.connect();
-    const { client } = await lab.start("api", storage);
-    try {
-      await multiply(db, receipt.id);
-      // Folds the new jobs into the sums, as the scheduler would have done along the way.
-      await client.json("GET", "/v1/overview");
-      await db.query("VACUUM ANALYZE");
-    } finally {
-      await db.end();
-    }
-    if ((await client.json("GET", "/v1/search?q=rare7x")).items.length === 0) throw new Error("A search found nothing");
-
-    const figures = [];
-    for (const [name, pathOf] of Object.entries(PATHS)) {
-      const times = await inTurn(REQUESTS, async (n) => {
-        const started = performance.now();
-        await client.json("GET", pathOf(n));
-        return performance.now() - started;
-      });
-      figures.push({ name, ms: percentile(times, 0.95) });
-    }
-    return {
-      ours: figures.map(({ name, ms }) => `${name} ${figure(ms, "ms")}`).join("; "),
-      isMet: figures.every(({ ms }) => ms < 100),
-    };
+    await lab.runJob(server, await lab.smallRepo(), [FIX]).finally(() => server.stop());
+    await multiply(storage.DATABASE_URL, JOBS);
+    return measure(await lab.start("api", storage, { config: CONFIG }));
   },
 };
+
+async function measure({ url, client }) {
+  const operator = new OperatorClient(client);
+  const { items } = await operator.search({ q: "rare7x" });
+  if (items.filter(({ event }) => event).length !== JOBS / 100_000) throw new Error("A search missed some jobs");
+  const tokens = [];
+  for (const [name, repos] of Object.entries(REACHES))
+    tokens.push(await operator.createToken({ name, role: "read", repos }));
+
+  const figures = [];
+  for (const [name, pathsOf] of Object.entries(REQUESTS)) {
+    const askers = name === "receipt" ? tokens.slice(0, 1) : tokens;
+    const asks = Array.from({ length: ROUNDS }, (_, n) => pathsOf(n))
+      .flat()
+      .flatMap((path) => askers.map((token) => ({ path, token })));
+    const times = await inTurn(asks.length, async (n) => {
+      const { path, token } = asks[n];
+      const started = performance.now();
+      await new Client({ url, token: token.token }).json("GET", path);
+      const ms = performance.now() - started;
+      if (ms >= 100) console.error(`${figure(ms, "ms")}: ${path} as ${token.name}`);
+      return ms;
+    });
+    figures.push({ name, ms: percentile(times, 0.95) });
+  }
+  return {
+    ours: figures.map(({ name, ms }) => `${name} ${figure(ms, "ms")}`).join("; "),
+    isMet: figures.every(({ ms }) => ms < 100),
+  };
+}

@@ -1,12 +1,33 @@
 import { z } from "zod";
 import { text } from "./fields.ts";
+import { MergeStats } from "./pull-requests.ts";
 import { Receipt } from "./receipt.ts";
 
 export const OverviewQuery = z.object({
   days: z.coerce.number().int().min(1).max(90).default(7).describe("1 gives 24 periods of an hour; more give days"),
-  utcOffsetHours: z.coerce.number().int().min(-12).max(14).default(0).describe("Where days begin"),
+  utcOffsetHours: z.coerce
+    .number()
+    .int()
+    .min(-12)
+    .max(14)
+    .default(0)
+    .describe("Where days begin, in a span of up to 7"),
 });
 export type OverviewQuery = z.infer<typeof OverviewQuery>;
+
+export const HOUR_MS = 3_600_000;
+
+export interface Span {
+  start: Date;
+  periodHours: number;
+  periods: number;
+}
+
+/** Its last period is the one under way. */
+export function spanOf(periodHours: number, periods: number, utcOffsetHours: number, now: number): Span {
+  const current = Math.floor((now / HOUR_MS + utcOffsetHours) / periodHours);
+  return { start: new Date(((current - periods + 1) * periodHours - utcOffsetHours) * HOUR_MS), periodHours, periods };
+}
 
 /** Sums over the jobs that ended in some span of time. */
 export const Tally = z.object({
@@ -23,6 +44,17 @@ export const Tally = z.object({
   closed: z.int().describe("Of those opened, closed without a merge"),
 });
 export type Tally = z.infer<typeof Tally>;
+
+export function mergeStatsOf({ opened, merged, closed, costUsd, unpriced }: Tally): MergeStats {
+  return {
+    open: opened - merged - closed,
+    merged,
+    closed,
+    mergeRate: merged + closed > 0 ? merged / (merged + closed) : null,
+    costUsd: unpriced === 0 ? costUsd : null,
+    costPerMergedUsd: merged > 0 && unpriced === 0 ? costUsd / merged : null,
+  };
+}
 
 export const Worker = z.object({
   name: z.string(),
@@ -43,12 +75,11 @@ export const Overview = z.object({
   workers: z.array(Worker),
   periods: z.array(Tally.extend({ start: z.iso.datetime() })),
   total: Tally,
-  mergeRate: z.number().nullable().describe("Merged, of the pull requests that were merged or closed"),
-  costPerMergedUsd: z.number().nullable().describe("All jobs' cost over the merged; null if any cost is unknown"),
+  pullRequests: MergeStats,
 });
 export type Overview = z.infer<typeof Overview>;
 
-export const SearchText = text(200).describe("Words, all of which must occur. Each matches the start of a word");
+export const SearchText = text(200).describe("Words, all of which must occur. The last may be the start of a word");
 
 export const SearchHit = z.object({
   job: Receipt,

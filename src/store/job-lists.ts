@@ -2,6 +2,7 @@ import { statusOf } from "../domain/outcome.ts";
 import type { JobFilter, Page } from "../domain/receipt.ts";
 import type { Queryable } from "./database.ts";
 import { JOB_COLUMNS, type Job } from "./jobs.ts";
+import { pageFrom } from "./pages.ts";
 import { BLOCK_SIZE, queryTemplate } from "./search.ts";
 
 const FEW = 32;
@@ -42,9 +43,10 @@ export async function listJobs(db: Queryable, query: JobQuery): Promise<Page<Job
     // Where the filters leave few of a block's jobs, reading those beats fetching all that have a common word.
     // IS TRUE keeps that read off the words' index, and OFFSET 0 keeps a subquery from being run twice.
     const few = `SELECT ARRAY(SELECT position FROM pullwright.jobs WHERE ${where(inBlock, inRepos)} LIMIT ${FEW}) AS few`;
+    const growing = `ARRAY(SELECT position FROM pullwright.growing_words WHERE ${inBlock} AND ${hasWords})`;
     const found = `SELECT CASE WHEN cardinality(few) < ${FEW}
       THEN ARRAY(SELECT position FROM pullwright.job_words WHERE position = ANY(few) AND (${hasWords}) IS TRUE)
-      ELSE ARRAY(SELECT position FROM pullwright.job_words WHERE ${hasWords}) END AS hits`;
+      ELSE ARRAY(SELECT position FROM pullwright.job_words WHERE ${hasWords}) END${within === "log" ? ` || ${growing}` : ""} AS hits`;
     // No ORDER BY outside: a lateral join keeps the blocks' order, and so can stop early.
     positions = `SELECT position FROM generate_series(${last}, 0, -1) AS block,
       LATERAL (${few} OFFSET 0) AS candidates, LATERAL (${found} OFFSET 0) AS words,
@@ -58,6 +60,5 @@ export async function listJobs(db: Queryable, query: JobQuery): Promise<Page<Job
     `SELECT ${JOB_COLUMNS} FROM pullwright.jobs WHERE position = ANY(ARRAY(${positions})) ORDER BY position DESC`,
     values,
   );
-  const items = rows.slice(0, limit);
-  return { items, nextCursor: rows.length > limit ? (items.at(-1)?.position ?? null) : null };
+  return pageFrom(rows, limit, (job) => job);
 }

@@ -1,3 +1,4 @@
+import type { JobEvent } from "../domain/events.ts";
 import { isActive } from "../domain/outcome.ts";
 import type { SearchHit } from "../domain/reports.ts";
 import { oneLine, storable } from "../domain/text.ts";
@@ -28,28 +29,52 @@ export async function indexJobs(db: Queryable, limit: number): Promise<boolean> 
   for (const job of rows) {
     const { request, progress, trigger, reason, id, key } = job;
     const about = [id, key, request.repo, trigger.automation, progress.change?.branch, reason, request.task];
-    const log = isActive(job.status) ? [] : await wordsOfLog(db, id);
+    const isGrowing = isActive(job.status);
+    const log = isGrowing ? [] : await wordsOfLog(db, job);
     await db.query(
-      `WITH done AS (DELETE FROM pullwright.word_backlog WHERE id = ANY($5::bigint[]))
+      `WITH done AS (DELETE FROM pullwright.word_backlog WHERE id = ANY($5::bigint[])),
+       grown AS (DELETE FROM pullwright.growing_words WHERE position = $1 AND NOT $6)
        INSERT INTO pullwright.job_words AS known VALUES ($1, $2, array_to_tsvector($3), array_to_tsvector($4))
        ON CONFLICT (position) DO UPDATE SET seq = $2, task = excluded.task, log = excluded.log WHERE known.seq <= $2`,
-      [job.position, job.lastSeq, inBlock(job, wordsOf(about.join(" "))), inBlock(job, log), job.entries],
+      [job.position, job.lastSeq, inBlock(job, wordsOf(about.join(" "))), inBlock(job, log), job.entries, isGrowing],
     );
   }
   return rows.length > 0;
 }
 
-async function wordsOfLog(db: Queryable, jobId: string): Promise<string[]> {
+type Logged = Pick<Job, "id" | "position" | "lastSeq">;
+
+/** Reads on in the logs of unfinished jobs that have `minEvents` or more unread. No worker waits for this. */
+export async function indexGrowingLogs(db: Queryable, minEvents: number): Promise<void> {
+  const { rows } = await db.query<Logged & { seq: number }>(
+    `SELECT id, position, last_seq AS "lastSeq", coalesce(seq, 0) AS seq
+     FROM pullwright.jobs LEFT JOIN pullwright.growing_words USING (position)
+     WHERE status IN ('queued', 'running') AND last_seq > 0 AND last_seq - coalesce(seq, 0) >= $1`,
+    [minEvents],
+  );
+  for (const job of rows) {
+    await db.query(
+      `INSERT INTO pullwright.growing_words AS known
+       SELECT position, $2, array_to_tsvector($3) FROM pullwright.jobs WHERE position = $1 AND status IN ('queued', 'running')
+       ON CONFLICT (position) DO UPDATE SET seq = greatest(known.seq, $2), log = CASE
+         WHEN octet_length(known.log::text || excluded.log::text) > ${MAX_WORD_BYTES} THEN known.log
+         ELSE known.log || excluded.log END`,
+      [job.position, job.lastSeq, inBlock(job, await wordsOfLog(db, job, job.seq))],
+    );
+  }
+}
+
+async function wordsOfLog(db: Queryable, { id }: Logged, afterSeq = 0): Promise<string[]> {
   const words = new Set<string>();
-  for (let seq = 0; ; ) {
-    const events = await listEvents(db, jobId, seq, EVENTS_AT_ONCE);
+  for (let seq = afterSeq; ; ) {
+    const events = await listEvents(db, id, seq, EVENTS_AT_ONCE);
     for (const word of wordsOf(events.map(textOfEvent).join("\n"))) words.add(word);
     if (events.length < EVENTS_AT_ONCE) return [...words];
     seq = events.at(-1)?.seq ?? seq;
   }
 }
 
-function inBlock({ position }: Job, words: string[]): string[] {
+function inBlock({ position }: Logged, words: string[]): string[] {
   const block = Math.floor(Number(position) / BLOCK_SIZE);
   let bytes = 0;
   return words
@@ -62,20 +87,33 @@ function inBlock({ position }: Job, words: string[]): string[] {
 
 /** A tsquery with `#` where the block's number goes. Words hold only letters and digits, so they need no escaping. */
 export function queryTemplate(search: string): string {
-  // A single letter starts too many words.
-  const terms = wordsOf(search).map((word) => `'#_${word}'${word.length > 1 ? ":*" : ""}`);
+  // Only the last may be unfinished: the index can skip through a common word's jobs, but not through a prefix's.
+  const terms = wordsOf(search).map(
+    (word, index, { length }) => `'#_${word}'${index === length - 1 && word.length > 1 ? ":*" : ""}`,
+  );
   return terms.join(" & ") || "'#'";
 }
 
-/** The event of a job that matches best, of the first few that hold the longest word. */
-export async function findExcerpt(db: Queryable, jobId: string, search: string): Promise<SearchHit["event"]> {
+/** For each job the event that matches best, of the first few that hold the longest word. */
+export async function findExcerpts(db: Queryable, jobIds: string[], search: string): Promise<SearchHit["event"][]> {
   const words = wordsOf(search).sort((a, b) => b.length - a.length);
-  const { rows } = await db.query<Parameters<typeof textOfEvent>[0]>(
-    `SELECT seq, type, data FROM pullwright.events
-     WHERE job_id = $1 AND type <> 'conversation.started' AND strpos(lower(data::text), $2) > 0 ORDER BY seq LIMIT 8`,
-    [jobId, words[0] ?? ""],
+  const { rows } = await db.query<JobEvent & { jobId: string }>(
+    `SELECT id AS "jobId", found.* FROM unnest($1::text[]) AS id, LATERAL (
+       SELECT seq, type, data FROM pullwright.events
+       WHERE job_id = id AND type <> 'conversation.started' AND strpos(lower(data::text), $2) > 0 ORDER BY seq LIMIT 8
+     ) AS found`,
+    [jobIds, words[0] ?? ""],
   );
-  const [best] = rows
+  return jobIds.map((id) =>
+    excerptOf(
+      rows.filter(({ jobId }) => jobId === id),
+      words,
+    ),
+  );
+}
+
+function excerptOf(events: JobEvent[], words: string[]): SearchHit["event"] {
+  const [best] = events
     .map((event) => ({ event, text: textOfEvent(event) }))
     .map((each) => ({ ...each, found: words.filter((word) => each.text.toLowerCase().includes(word)) }))
     .sort((a, b) => b.found.length - a.found.length);

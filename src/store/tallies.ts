@@ -1,8 +1,9 @@
 import type { Status } from "../domain/outcome.ts";
-import type { Tally } from "../domain/reports.ts";
+import { HOUR_MS, type Span, spanOf, type Tally } from "../domain/reports.ts";
 import { type Database, lock, type Queryable, transaction } from "./database.ts";
 
 export const DURATION_BOUNDS_SECONDS = [10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200];
+const ALL_DAYS = 36_500;
 
 const where = (condition: string): string => `coalesce(sum(sign) FILTER (WHERE ${condition}), 0)`;
 
@@ -41,33 +42,51 @@ export async function foldTallies(db: Database): Promise<void> {
          ON CONFLICT (outcome, seconds) DO UPDATE
            SET endings = total.endings + excluded.endings, work_ms = total.work_ms + excluded.work_ms
        )
-       INSERT INTO pullwright.tallies AS total (repo_key, hour, ${each((column) => column)})
-       SELECT coalesce(repo_key, ''), hour, ${each((_column, sum) => sum)}
-       FROM moved GROUP BY GROUPING SETS ((repo_key, hour), (hour))
-       ON CONFLICT (repo_key, hour) DO UPDATE SET ${each((column) => `${column} = total.${column} + excluded.${column}`)}`,
+       INSERT INTO pullwright.tallies AS total (hours, automation, repo_key, start, ${each((column) => column)})
+       SELECT CASE WHEN hour IS NULL THEN 24 ELSE 1 END, coalesce(automation, ''), coalesce(repo_key, ''),
+         coalesce(hour, day), ${each((_column, sum) => sum)}
+       FROM moved, date_trunc('day', hour, 'UTC') AS day
+       GROUP BY ROLLUP (repo_key), GROUPING SETS (hour, day, (day, automation))
+       HAVING automation IS NOT NULL OR grouping(automation) = 1
+       ON CONFLICT (hours, automation, repo_key, start)
+       DO UPDATE SET ${each((column) => `${column} = total.${column} + excluded.${column}`)}`,
       [DURATION_BOUNDS_SECONDS],
     );
   });
 }
 
-export interface Span {
-  start: Date;
-  periodHours: number;
-  periods: number;
+/** `repoKeys` is null for every repository. An automation's sums are kept only by the UTC day. */
+export interface TallyFilter {
+  repoKeys: string[] | null;
+  automation?: string;
 }
 
-/** A tally for each period, the empty ones too, and last one for the whole span. */
-export async function listTallies(db: Queryable, span: Span, repoKeys: string[] | null): Promise<Tally[]> {
+/** A tally for each period, the empty ones too, and one for the whole span. */
+export async function readTallies(
+  db: Database,
+  { start, periodHours, periods }: Span,
+  { repoKeys, automation = "" }: TallyFilter,
+): Promise<{ periods: Tally[]; total: Tally }> {
+  await foldTallies(db);
+  const isWholeDays = periodHours % 24 === 0 && +start % (24 * HOUR_MS) === 0;
   const { rows } = await db.query<Tally>(
     `WITH sums AS (
-       SELECT floor(date_part('epoch', hour - $1) / 3600 / $2::int)::int AS period, ${each((column) => `sum(${column}) AS ${column}`)}
-       FROM pullwright.tallies WHERE repo_key = ANY($4) AND hour >= $1 GROUP BY 1
+       SELECT start, ${each((column) => `sum(${column}) AS ${column}`)} FROM pullwright.tallies
+       WHERE hours = $4 AND automation = $5 AND repo_key = ANY($6) AND start >= $1 GROUP BY start
      )
      SELECT ${each((column, _sum, field) => `round(coalesce(sum(${column}), 0)::numeric, 6)::float8 AS "${field}"`)}
-     FROM generate_series(0, $3::int - 1) period LEFT JOIN sums USING (period) GROUP BY ROLLUP (period) ORDER BY period`,
-    [span.start, span.periodHours, span.periods, repoKeys ?? [""]],
+     FROM generate_series(0, $3::int - 1) period
+     LEFT JOIN sums ON period = floor(date_part('epoch', start - $1) / 3600 / $2::int)::int
+     GROUP BY ROLLUP (period) ORDER BY period`,
+    [start, periodHours, periods, isWholeDays ? 24 : 1, automation, repoKeys ?? [""]],
   );
-  return rows;
+  return { periods: rows.slice(0, -1), total: rows.at(-1) as Tally };
+}
+
+/** Over the last `days` UTC days, with today. */
+export async function readTally(db: Database, filter: TallyFilter, days = ALL_DAYS): Promise<Tally> {
+  const { start } = spanOf(24, days, 0, Date.now());
+  return (await readTallies(db, { start, periodHours: 24 * days, periods: 1 }, filter)).total;
 }
 
 export interface OpenJobs {
@@ -89,20 +108,14 @@ export async function countOpenJobs(db: Queryable, status: Status, repoKeys: str
 export interface Totals {
   endings: { outcome: string; seconds: number; endings: number; workMs: number }[];
   spentUsd: number;
-  pullRequests: Record<"open" | "merged" | "closed", number>;
 }
 
-/** Since the store was made. */
-export async function readTotals(db: Queryable): Promise<Totals> {
+/** Since the store was made. Neither ever falls. */
+export async function readTotals(db: Database): Promise<Totals> {
+  await foldTallies(db);
   const endings = await db.query<Totals["endings"][number]>(
     'SELECT outcome, seconds, endings::float8, work_ms AS "workMs" FROM pullwright.ending_counts',
   );
-  const { rows } = await db.query<Totals["pullRequests"] & Pick<Totals, "spentUsd">>(
-    `SELECT (SELECT coalesce(sum(usd), 0)::float8 FROM pullwright.spending) AS "spentUsd",
-       coalesce(sum(opened - merged - closed), 0)::int AS open, coalesce(sum(merged), 0)::int AS merged,
-       coalesce(sum(closed), 0)::int AS closed
-     FROM pullwright.tallies WHERE repo_key = ''`,
-  );
-  const { spentUsd, ...pullRequests } = rows[0] as (typeof rows)[number];
-  return { endings: endings.rows, spentUsd, pullRequests };
+  const spent = await db.query<{ usd: number | null }>("SELECT sum(usd)::float8 AS usd FROM pullwright.spending");
+  return { endings: endings.rows, spentUsd: spent.rows[0]?.usd ?? 0 };
 }

@@ -1,10 +1,11 @@
-import pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { csvLine } from "../../src/api/csv.ts";
 import { Client, OperatorClient } from "../../src/client/client.ts";
+import { ForgesClient } from "../../src/client/forges.ts";
 import { startApp } from "../support/app.ts";
 import { TOKEN } from "../support/deployment.ts";
 import { FIX } from "../support/repos.ts";
+import { sql } from "../support/scratch.ts";
 import { bash, say } from "../support/scripted-model.ts";
 
 const ROLES = ["read", "submit", "approve", "admin"];
@@ -172,7 +173,7 @@ test("sums, metrics and search follow a job through a retry", async () => {
   const { id } = await app.run([bash("printf '\\033[31mquok''ka\\033[0m Ünïcode 日本語'"), say("Done.")], {
     gate: { repairRounds: 0 },
   });
-  for (const q of ["quokka", "QUOK ünï", "本語"])
+  for (const q of ["quokka", "QUOKKA ünï", "本語"])
     expect((await admin.search({ q })).items, q).toMatchObject([{ job: { id }, event: { seq: expect.any(Number) } }]);
   expect((await admin.search({ q: "quokka wombat ' & !" })).items).toEqual([]);
   await app.client.retry(id, { model: app.model.script([bash(FIX), say("Fixed.")]).model, gate: { repairRounds: 1 } });
@@ -187,6 +188,55 @@ test("sums, metrics and search follow a job through a retry", async () => {
   expect(metrics).toContain("pullwright_workers 1\n");
 });
 
+test("a running job is found by what it has logged so far, and still once it has ended", async () => {
+  let release;
+  const later = new Promise((resolve) => {
+    release = () => resolve(bash("echo num''bat"));
+  });
+  const { id, requests } = await app.submit([bash("echo bil''by"), later, new Promise(() => {})]);
+  const found = async (q, client = admin) => (await client.search({ q })).items.map(({ job }) => [job.id, job.status]);
+  await app.reached(id, "tool.result");
+  expect([await found("bilby"), await found("numbat")]).toEqual([[[id, "running"]], []]);
+  release();
+  await expect.poll(() => requests.length).toBe(3);
+  await expect.poll(() => found("bilby numb")).toEqual([[id, "running"]]);
+  expect(await found("bilby", new OperatorClient(as("other")))).toEqual([]);
+  await app.client.decide(id, "cancel");
+  await app.settled(id);
+  expect(await found("numbat bilby")).toEqual([[id, "cancelled"]]);
+});
+
+test("merge figures are the same on the overview and by repository or automation, and follow a merge", async () => {
+  const progress = (state) => ({ timings: {}, usage: { costUsd: 3 }, pullRequest: { state } });
+  const run = (text, ...values) => sql(app.env.DATABASE_URL, text, values);
+  for (const [id, state, automation, days] of [
+    ["m1", "open", "tidy", 0],
+    ["m2", "closed", "tidy", 0],
+    ["m3", "merged", undefined, 0],
+    ["m4", "merged", "tidy", 40],
+  ]) {
+    await run(
+      `INSERT INTO pullwright.jobs (id, request_hash, request, repo_key, trigger, progress, status, outcome, finished_at)
+       VALUES ($1, '', '{}', 'http://127.0.0.1:1/merging/api', $2, $3, 'succeeded', 'pr_opened', now() - make_interval(days => $4))`,
+      ...[id, { automation }, progress(state), days],
+    );
+  }
+  await run("UPDATE pullwright.jobs SET progress = $1 WHERE id = 'm1'", progress("merged"));
+  const { token } = await admin.createToken({ name: "merging", role: "read", repos: ["merging/*"] });
+  const stats = (filter) => new ForgesClient(app.client).mergeStats(filter);
+  const month = { open: 0, merged: 2, closed: 1, mergeRate: 2 / 3, costUsd: 9, costPerMergedUsd: 4.5 };
+  expect(await stats({ repo: "merging/api", days: 30 })).toEqual(month);
+  for (const days of [1, 7, 30]) {
+    const { pullRequests } = await new OperatorClient(new Client({ url: app.url, token })).overview({
+      days,
+      utcOffsetHours: 2,
+    });
+    expect(pullRequests).toEqual(month);
+  }
+  expect(await stats({ automation: "tidy" })).toEqual(month);
+  expect(await stats({ automation: "tidy", repo: "merging/api", days: 30 })).toMatchObject({ merged: 1, costUsd: 6 });
+});
+
 test("a spreadsheet takes no cell for a formula", async () => {
   expect(csvLine({ ...job, task: '=SUM(1)";@A1\n -2', reason: "+1" })).toContain(`,"'+1","'=SUM(1)"";'@A1\n' -2"\r\n`);
   const rows = (await (await send(tokens.acme, "GET", "/v1/jobs.csv?status=failed")).text()).split("\r\n");
@@ -195,9 +245,8 @@ test("a spreadsheet takes no cell for a formula", async () => {
 });
 
 test("search pages through many blocks of the index, newest first, with or without a filter", async () => {
-  const db = new pg.Client(app.env.DATABASE_URL);
-  await db.connect();
-  await db.query(
+  await sql(
+    app.env.DATABASE_URL,
     `INSERT INTO pullwright.jobs (id, position, request_hash, request, repo_key, trigger, progress, status, outcome)
      OVERRIDING SYSTEM VALUE
      SELECT 'many' || n, 100 * n, '', json_build_object('repo', 'acme/api', 'task', 'Feed the llama'), repo_key, trigger,
@@ -205,7 +254,6 @@ test("search pages through many blocks of the index, newest first, with or witho
      FROM pullwright.jobs, generate_series(1, 90) n WHERE id = $1`,
     [job.id],
   );
-  await db.end();
   const find = async (filter) => {
     const ids = [];
     for (let cursor; cursor !== null; ) {

@@ -1,5 +1,6 @@
 import { Outcome, statusOf } from "../../domain/outcome.ts";
-import { countOpenJobs, DURATION_BOUNDS_SECONDS, foldTallies, readTotals } from "../../store/tallies.ts";
+import { mergeStatsOf } from "../../domain/reports.ts";
+import { countOpenJobs, DURATION_BOUNDS_SECONDS, readTally, readTotals } from "../../store/tallies.ts";
 import { listWorkers } from "../../store/workers.ts";
 import type { Api, ApiServices } from "../context.ts";
 
@@ -9,9 +10,9 @@ type Sample = [value: number, labels?: Record<string, string>, suffix?: string];
 export function metricsRoutes(api: Api, { queue, version }: ApiServices): void {
   const { db } = queue;
   api.get("/metrics", { schema: { summary: "Metrics in Prometheus's text format" } }, async (_request, reply) => {
-    await foldTallies(db);
-    const [{ endings, spentUsd, pullRequests }, workers, queued, running, held] = await Promise.all([
+    const [{ endings, spentUsd }, tally, workers, queued, running, held] = await Promise.all([
       readTotals(db),
+      readTally(db, { repoKeys: null }),
       listWorkers(db),
       countOpenJobs(db, "queued", null),
       countOpenJobs(db, "running", null),
@@ -55,7 +56,7 @@ export function metricsRoutes(api: Api, { queue, version }: ApiServices): void {
         "pull_requests",
         "gauge",
         "Pull requests that jobs opened",
-        Object.entries(pullRequests).map(([state, total]) => [total, { state }]),
+        (["open", "merged", "closed"] as const).map((state) => [mergeStatsOf(tally)[state], { state }]),
       ),
       family("workers", "gauge", "Workers that are alive", [[workers.length]]),
       family("worker_slots", "gauge", "Jobs that they can run at once", [

@@ -1,6 +1,8 @@
 import { MergeStats, MergeStatsFilter, OwnPullRequest, PullRequestFilter } from "../../domain/pull-requests.ts";
 import { locateRepo } from "../../domain/repo.ts";
-import { listOwnPullRequests, mergeStats } from "../../store/merge-stats.ts";
+import { mergeStatsOf } from "../../domain/reports.ts";
+import { listOwnPullRequests } from "../../store/pull-request-lists.ts";
+import { readTally } from "../../store/tallies.ts";
 import type { Api, ApiServices } from "../context.ts";
 import { PROBLEMS } from "../problems.ts";
 import { pageOf } from "./schemas.ts";
@@ -32,11 +34,9 @@ export function pullRequestRoutes(api: Api, { queue: { db, config } }: ApiServic
         response: { 200: MergeStats, ...PROBLEMS },
       },
     },
-    ({ query }) =>
-      mergeStats(
-        db,
-        keyed(query),
-        Object.values(config.forges).map(({ url }) => url),
-      ),
+    async ({ query }) => {
+      const { repo, automation, days } = keyed(query);
+      return mergeStatsOf(await readTally(db, { repoKeys: repo ? [repo] : null, automation }, days));
+    },
   );
 }

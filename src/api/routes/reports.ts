@@ -3,12 +3,12 @@ import { z } from "zod";
 import type { Status } from "../../domain/outcome.ts";
 import { JobFilter, type Page, Receipt } from "../../domain/receipt.ts";
 import { locateRepo } from "../../domain/repo.ts";
-import { Overview, OverviewQuery, SearchHit, SearchText, type Tally } from "../../domain/reports.ts";
+import { HOUR_MS, mergeStatsOf, Overview, OverviewQuery, SearchHit, SearchText, spanOf } from "../../domain/reports.ts";
 import type { Database } from "../../store/database.ts";
 import { type JobQuery, listJobs, listRepoKeys } from "../../store/job-lists.ts";
 import { receiptOf } from "../../store/jobs.ts";
-import { findExcerpt, indexJobs } from "../../store/search.ts";
-import { countOpenJobs, foldTallies, listTallies, type Span } from "../../store/tallies.ts";
+import { findExcerpts, indexGrowingLogs, indexJobs } from "../../store/search.ts";
+import { countOpenJobs, readTallies } from "../../store/tallies.ts";
 import { listWorkers } from "../../store/workers.ts";
 import { reachOf, visibleRepos } from "../access/reach.ts";
 import type { Api, ApiServices } from "../context.ts";
@@ -16,7 +16,6 @@ import { CSV_HEADER, csvLine } from "../csv.ts";
 import { PROBLEMS } from "../problems.ts";
 import { pageOf } from "./schemas.ts";
 
-const HOUR_MS = 3_600_000;
 const NEWEST = 6;
 /** A search first indexes this much of what the scheduler has not got to, so that it finds a job just sent. */
 const CATCH_UP = 10;
@@ -50,13 +49,17 @@ export function reportRoutes(api: Api, { queue }: ApiServices): void {
   const SearchQuery = JobFilter.extend({ q: SearchText, limit: z.coerce.number().int().min(1).max(50).default(20) });
   api.get(
     "/v1/search",
-    get("Search the logs of the jobs that have ended or wait for approval", SearchQuery, pageOf(SearchHit)),
+    get("Search the logs of all jobs, running ones too", SearchQuery, pageOf(SearchHit)),
     async ({ query, principal }) => {
       const repoKeys = await visibleRepos(principal, queue, query.repo);
+      await indexGrowingLogs(db, 1);
       const page = await findJobs(db, { ...query, repoKeys, within: "log" });
-      const items: SearchHit[] = [];
-      for (const job of page.items) items.push({ job, event: await findExcerpt(db, job.id, query.q) });
-      return { ...page, items };
+      const events = await findExcerpts(
+        db,
+        page.items.map(({ id }) => id),
+        query.q,
+      );
+      return { ...page, items: page.items.map((job, index) => ({ job, event: events[index] ?? null })) };
     },
   );
 
@@ -76,7 +79,7 @@ export function reportRoutes(api: Api, { queue }: ApiServices): void {
   api.get(
     "/v1/overview",
     get("What needs a person, what runs, and sums over time", OverviewQuery, Overview),
-    async ({ query, principal }) => overviewOf(db, spanOf(query, Date.now()), await visibleRepos(principal, queue)),
+    async ({ query, principal }) => overviewOf(db, query, await visibleRepos(principal, queue)),
   );
 }
 
@@ -95,30 +98,24 @@ async function* csvOf(db: Database, query: JobQuery): AsyncGenerator<string> {
   }
 }
 
-/** Its last period is the one under way. */
-function spanOf({ days, utcOffsetHours }: OverviewQuery, now: number): Span {
-  const [periodHours, periods] = days === 1 ? [1, 24] : [24, days];
-  const current = Math.floor((now / HOUR_MS + utcOffsetHours) / periodHours);
-  return { start: new Date(((current - periods + 1) * periodHours - utcOffsetHours) * HOUR_MS), periodHours, periods };
-}
-
-async function overviewOf(db: Database, span: Span, repoKeys: string[] | null): Promise<Overview> {
-  await foldTallies(db);
+async function overviewOf(db: Database, query: OverviewQuery, repoKeys: string[] | null): Promise<Overview> {
+  const { days, utcOffsetHours } = query;
+  // UTC days are summed already, which a long span needs.
+  const span = days === 1 ? spanOf(1, 24, 0, Date.now()) : spanOf(24, days, days > 7 ? 0 : utcOffsetHours, Date.now());
   const newest = async (status: Status): Promise<Receipt[]> =>
     (await findJobs(db, { status, repoKeys, limit: NEWEST })).items;
   const open = async (status: Status): Promise<Overview["running"]> => ({
     count: (await countOpenJobs(db, status, repoKeys)).count,
     items: await newest(status),
   });
-  const [tallies, awaitingApproval, running, failed, queued, workers] = await Promise.all([
-    listTallies(db, span, repoKeys),
+  const [{ periods, total }, awaitingApproval, running, failed, queued, workers] = await Promise.all([
+    readTallies(db, span, { repoKeys }),
     open("awaiting_approval"),
     open("running"),
     newest("failed"),
     countOpenJobs(db, "queued", repoKeys),
     listWorkers(db),
   ]);
-  const total = tallies.pop() as Tally;
   const startOf = (index: number): string => new Date(+span.start + index * span.periodHours * HOUR_MS).toISOString();
   return {
     awaitingApproval,
@@ -126,9 +123,8 @@ async function overviewOf(db: Database, span: Span, repoKeys: string[] | null): 
     failed: { count: total.failed, items: failed.filter(({ finishedAt }) => (finishedAt ?? "") >= startOf(0)) },
     queued: { count: queued.count, oldestAt: queued.oldestAt?.toISOString() ?? null },
     workers: workers.map(({ variables, ...worker }) => worker),
-    periods: tallies.map((tally, index) => ({ start: startOf(index), ...tally })),
+    periods: periods.map((tally, index) => ({ start: startOf(index), ...tally })),
     total,
-    mergeRate: total.merged + total.closed > 0 ? total.merged / (total.merged + total.closed) : null,
-    costPerMergedUsd: total.merged > 0 && total.unpriced === 0 ? total.costUsd / total.merged : null,
+    pullRequests: mergeStatsOf(total),
   };
 }

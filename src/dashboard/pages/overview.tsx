@@ -42,7 +42,8 @@ export default function OverviewPage(): ReactNode {
 }
 
 function Sections({ overview, isHourly }: { overview: Overview; isHourly: boolean }): ReactNode {
-  const { awaitingApproval, failed, running, queued, workers, total, mergeRate, costPerMergedUsd } = overview;
+  const { awaitingApproval, failed, running, queued, workers, total } = overview;
+  const { mergeRate, costPerMergedUsd } = overview.pullRequests;
   const ended = total.succeeded + total.failed + total.skipped + total.cancelled;
   const slots = workers.reduce((sum, worker) => sum + worker.slots, 0);
   return (
