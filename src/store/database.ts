@@ -20,8 +20,11 @@ export interface Database extends Queryable, NodeJS.EventEmitter {
 /** Our own queries name their schema. This one is BullMQ's, whose queries do not. */
 export const QUEUE_SCHEMA = "bullmq";
 
-/** A process that is frozen inside a transaction would otherwise hold its locks against the whole fleet. */
-const SESSION_SETTINGS = "SET idle_in_transaction_session_timeout = '15s'";
+/**
+ * A process that is frozen inside a transaction would otherwise hold its locks against the whole fleet. And in a large
+ * store Postgres would spend a quarter of a second compiling a search that runs in milliseconds.
+ */
+const SESSION_SETTINGS = "SET idle_in_transaction_session_timeout = '15s'; SET jit = off";
 
 interface PoolOptions {
   onError(error: Error): void;

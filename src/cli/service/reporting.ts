@@ -3,7 +3,7 @@ import type { Credential, Settings } from "../../domain/reports.ts";
 import { secretVariable } from "../../forge/forges.ts";
 import { providersOf } from "../../runtime/providers/endpoint.ts";
 import type { Database } from "../../store/database.ts";
-import { indexJobs } from "../../store/search.ts";
+import { indexGrowingLogs, indexJobs } from "../../store/search.ts";
 import { foldTallies } from "../../store/tallies.ts";
 
 /** The providers and forges, with whether their credentials are set in this process. */
@@ -37,4 +37,6 @@ export function variablesSetHere(config: Config, env: Environment): string[] {
 export async function catchUpReports(db: Database, signal: AbortSignal): Promise<void> {
   await foldTallies(db);
   while (!signal.aborted && (await indexJobs(db, 50)));
+  // A search reads the rest itself, so only a long stretch of unread events is worth reading ahead.
+  await indexGrowingLogs(db, 200);
 }
