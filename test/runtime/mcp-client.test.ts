@@ -1,5 +1,7 @@
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { McpServer as OldServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -29,6 +31,8 @@ let app;
 let tracker;
 let trackerUrl;
 let trackerRequests = 0;
+let docs;
+const docsRepo = makeRepo(SOUND);
 const repo = makeRepo({ ...SOUND, "everything.mjs": bundled(EVERYTHING), "faulty.cjs": FAULTY });
 const everything = { command: "node", args: ["everything.mjs"] };
 const run = (steps, agent) => app.run([...steps, say("Done.")], { repo, agent, dryRun: true });
@@ -44,6 +48,23 @@ function trackerServer() {
   for (let index = 0; index < 300; index++)
     server.registerTool(`report_${index}`, { description: `Gives report ${index}`, inputSchema }, () => answer(""));
   return server;
+}
+
+/** A server on the 1.x line, which keeps one session and answers in streams. /moved points to the tracker. */
+async function startDocs() {
+  const server = new OldServer({ name: "docs", version: "1" });
+  server.registerTool("look", {}, () => ({ content: [{ type: "text", text: "Page 1" }] }));
+  const ended = new Promise((resolve) => {
+    server.server.onclose = resolve;
+  });
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "one" });
+  await server.connect(transport);
+  const http = createServer((request, response) =>
+    request.url === "/moved"
+      ? response.writeHead(307, { location: trackerUrl }).end()
+      : transport.handleRequest(request, response),
+  );
+  return { url: await listen(http), http, ended };
 }
 
 beforeAll(async () => {
@@ -62,9 +83,11 @@ beforeAll(async () => {
     local: { command: process.execPath, args: [EVERYTHING], secrets: ["TRACKER_TOKEN"], tools: ["get-env"] },
     elsewhere: { url: trackerUrl, repos: ["acme/*"] },
   };
-  app = await startApp({ config: { mcpServers }, env: { TRACKER_TOKEN: SECRET } });
+  docs = await startDocs();
+  const repos = { [docsRepo]: { sandbox: { allowHosts: [new URL(docs.url).host] } } };
+  app = await startApp({ config: { mcpServers, repos }, env: { TRACKER_TOKEN: SECRET } });
 });
-afterAll(() => Promise.all([app.stop(), close(tracker)]));
+afterAll(() => Promise.all([app.stop(), close(tracker), close(docs.http)]));
 
 test("a stdio server runs in the sandbox, with only the allowed tools, and its images reach the model", async () => {
   const steps = [call("all__get-env", {}), call("all__get-tiny-image", {}), call("all__echo", { message: "hi" })];
@@ -135,6 +158,20 @@ describe("a faulty server", () => {
     expect(job).toMatchObject({ outcome: "setup_failed", requests: [] });
     expect(job.reason).toMatch(/"bad" did not start: .*no-such-program: not found/);
   });
+});
+
+test("a job's own url is reached where the operator allows it, and its session ends with the job", async () => {
+  const runWith = (path) =>
+    app.run([call("docs__look", {}), say("Done.")], {
+      ...{ repo: docsRepo, dryRun: true },
+      agent: { mcp: { docs: { url: `${docs.url}${path}` } } },
+    });
+  expect(resultsOf(await runWith("/mcp"))).toEqual(["Page 1"]);
+  await docs.ended;
+
+  const before = trackerRequests;
+  expect(await runWith("/moved")).toMatchObject({ outcome: "setup_failed" });
+  expect(trackerRequests).toBe(before);
 });
 
 test("a job can name neither a private address nor a server that is not for its repository", async () => {

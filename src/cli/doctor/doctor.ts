@@ -11,14 +11,8 @@ import { columns, paint, print } from "../output/print.ts";
 import { loadConfig, redactorFor } from "../service/load-config.ts";
 import { honourProxy } from "../service/start.ts";
 import { type Finding, ok, problem } from "./finding.ts";
-import {
-  examineDatabase,
-  examineForge,
-  examineQueue,
-  examineRepo,
-  examineSandbox,
-  examineServer,
-} from "./machinery.ts";
+import { examineForge, examineRepo } from "./forge.ts";
+import { examineDatabase, examineQueue, examineSandbox, examineServer } from "./machinery.ts";
 import { examineModel } from "./model.ts";
 import { type Setting, settingsInForce } from "./origins.ts";
 
@@ -47,7 +41,8 @@ export async function doctor(
   examinations.push(["sandbox", () => examineSandbox(config, signal)]);
   if (config.skills.length > 0)
     examinations.push(["skills", async () => `${plural((await operatorSkills(config.skills)).length, "skill")}.`]);
-  for (const name of Object.keys(config.forges)) examinations.push([name, () => examineForge(name, forges)]);
+  for (const [name, entry] of Object.entries(config.forges))
+    examinations.push([name, () => examineForge(name, entry, forges)]);
   if (repo) examinations.push([repo, () => examineRepo(absoluteRepo(repo, "."), config, forges, signal)]);
   for (const name of modelNamesOf(options.model ?? config.defaults.model ?? config.model))
     examinations.push([name ?? "model", async () => examineModel(resolveEndpoint(name, config, env), signal)]);

@@ -1,15 +1,10 @@
-import { join } from "node:path";
 import type { Config } from "../../domain/config.ts";
 import { InputError, messageOf } from "../../domain/errors.ts";
-import { locateRepo } from "../../domain/repo.ts";
 import { SANDBOX_DEFAULTS } from "../../domain/sandbox.ts";
-import { oneLine, plural } from "../../domain/text.ts";
-import type { Forges } from "../../forge/forges.ts";
+import { oneLine } from "../../domain/text.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { openPostgres } from "../../store/database.ts";
-import { remoteOf } from "../../worker/prepare/plan.ts";
-import { Mirror } from "../../workspace/mirror.ts";
 import { withClient } from "../connect.ts";
 import { createHome } from "../home.ts";
 
@@ -70,27 +65,4 @@ export async function examineSandbox(config: Config, signal: AbortSignal): Promi
   });
   const git = await sandbox.capture("git --version").finally(() => sandbox.destroy());
   return `${backend.kind} runs ${image.name}, with ${oneLine(String(git), 40)} and limits by ${sandbox.report.limitsBy}.`;
-}
-
-export async function examineForge(name: string, forges: Forges): Promise<string> {
-  forges.requireCredential(name);
-  const forge = await forges.get(name);
-  const [login, repos] = await Promise.all([forge.ownLogin(), forge.listRepositories()]);
-  if (repos.length === 0) throw new Error("The credential reaches no repository. Grant it some, or install the app.");
-  return `${login ?? "The credential"} reaches ${plural(repos.length, "repo")}.`;
-}
-
-/** A dry run of a push is refused as a real one would be for lack of access, and writes nothing. */
-export async function examineRepo(name: string, config: Config, forges: Forges, signal: AbortSignal): Promise<string> {
-  const repo = locateRepo(name, config.forges);
-  const remote = remoteOf(repo, { forges });
-  const mirror = new Mirror(join(createHome(), "mirrors"), remote, signal);
-  const { commit, branch } = await mirror.fetchBase(undefined);
-  await mirror
-    .git(["push", "--dry-run", remote.url, `${commit}:refs/heads/pullwright/doctor`], { remote })
-    .catch((cause) => {
-      throw new Error(`It can be read but not pushed to: ${messageOf(cause)}. Give the credential write access.`);
-    });
-  if (repo.forge) await (await forges.get(repo.forge.name)).findPullRequests(repo.forge.path, branch);
-  return `It can be read and pushed to${repo.forge ? ", and its pull requests can be read" : ""}.`;
 }

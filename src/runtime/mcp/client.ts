@@ -5,6 +5,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, ErrorCode, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
+import pTimeout from "p-timeout";
 import { rootMessageOf } from "../../domain/errors.ts";
 import { oneLine } from "../../domain/text.ts";
 import type { Program } from "../../domain/toolset.ts";
@@ -16,6 +17,7 @@ import type { ServerSpec } from "./servers.ts";
 const MAX_PAGES = 64;
 /** A start may include a download, however quick the calls are. */
 const MIN_START_MS = 120_000;
+const FAREWELL_MS = 2000;
 
 export type { CallToolResult as McpResult, Tool as McpTool };
 
@@ -28,6 +30,7 @@ export class Connection {
   readonly #spec: ServerSpec;
   readonly #sandbox: Sandbox;
   readonly #client = new Client({ name: "pullwright", version: "1" });
+  readonly #disconnected = new AbortController();
   /** The best account so far of what is wrong with the server. */
   #trouble = "";
 
@@ -49,6 +52,7 @@ export class Connection {
     sandbox.ended.addEventListener("abort", close);
     this.#client.onclose = () => {
       this.isClosed = true;
+      this.#disconnected.abort();
       sandbox.ended.removeEventListener("abort", close);
     };
     this.#client.onerror = (error) => {
@@ -81,8 +85,14 @@ export class Connection {
   }
 
   close(): void {
+    if (this.isClosed) return;
     this.isClosed = true;
-    this.#client.close().catch(() => {});
+    const { transport } = this.#client;
+    // A server keeps a session, with all that it holds, until it is told of the end.
+    const farewell = transport instanceof StreamableHTTPClientTransport && transport.terminateSession();
+    pTimeout(Promise.resolve(farewell), { milliseconds: FAREWELL_MS })
+      .finally(() => this.#client.close())
+      .catch(() => {});
   }
 
   async #ask<Result>(
@@ -107,7 +117,8 @@ export class Connection {
     if (code === ErrorCode.RequestTimeout)
       return `it gave no answer in ${timeoutMs / 1000} s${this.#trouble && `, and ${this.#trouble}`}`;
     const { name, cause } = error as Error;
-    if (cause instanceof Refusal) return `${cause.refused.host} is a private address, which only mcpServers may name`;
+    if (cause instanceof Refusal)
+      return `${cause.refused.host} is a private address, which the operator must name in mcpServers or sandbox.allowHosts`;
     return name.endsWith("ZodError") ? "what it sent is not MCP" : oneLine(rootMessageOf(error), 300);
   }
 
@@ -129,7 +140,8 @@ export class Connection {
       return transport;
     }
     const { url, token, operatorHosts } = place;
-    const fetch = operatorHosts && (await import("./public-fetch.ts")).publicFetch(operatorHosts, this.#sandbox.ended);
+    const fetch =
+      operatorHosts && (await import("./public-fetch.ts")).publicFetch(operatorHosts, this.#disconnected.signal);
     const requestInit = token ? { headers: { authorization: `Bearer ${token}` } } : undefined;
     return new StreamableHTTPClientTransport(new URL(url), { fetch, requestInit });
   }
