@@ -13,6 +13,12 @@ export const ROWS = {
     needs: ["peers"],
   },
   step: { title: "Time for a step", target: "Half the best sandboxed peer's", file: "agent", needs: ["peers"] },
+  "long-run": {
+    title: "A run of 1,000 steps, then its resume, log, export, replay and fork",
+    target: "The last steps within 1.5 times the first; the rest within 10 times a run of 100",
+    file: "long-run",
+    isLong: true,
+  },
   start: {
     title: "Warm: submission to first request",
     target: "Half the fastest peer's start",

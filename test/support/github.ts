@@ -34,7 +34,7 @@ export async function startGitHub(root, { isChecked = false } = {}) {
   });
 
   const mayUse = (token, repo) =>
-    [github.tokens.get(token)].flat().some((name) => name === "all" || repo.endsWith(`/${name}`));
+    [github.tokens.get(token) ?? []].flat().some((name) => name === "all" || repo.endsWith(`/${name}`));
   const isApp = (jwt = "") => {
     const [header, payload, signature = ""] = jwt.split(".");
     return createVerify("RSA-SHA256").update(`${header}.${payload}`).verify(keys.publicKey, signature, "base64url");

@@ -31,7 +31,7 @@ export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Pro
         const verdict: Comparison["verdict"] = !output ? "skipped" : isSame ? "same" : "different";
         counts[verdict]++;
         const data = { seq, step, verdict, call: oneLine(`${call.name} ${call.arguments}`, 200) };
-        await log.append({ type: "replay.compared", data: verdict === "different" ? { ...data, was, now } : data });
+        void log.append({ type: "replay.compared", data: verdict === "different" ? { ...data, was, now } : data });
       }
     });
   } finally {
