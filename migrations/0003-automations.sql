@@ -5,6 +5,8 @@ CREATE TABLE pullwright.automations (
   hash text NOT NULL,
   -- The last part of each repository's name, or "*" for a glob.
   short_names text[] NOT NULL,
+  -- The events that it waits for, such as "label:bug".
+  cues text[] NOT NULL,
   schedule jsonb,
   -- The earliest due time that is not on record yet. It moves in the transaction that records it.
   next_due timestamptz,
@@ -15,6 +17,7 @@ CREATE TABLE pullwright.automations (
 );
 
 CREATE INDEX automations_by_due ON pullwright.automations (next_due) WHERE next_due IS NOT NULL;
+CREATE INDEX automations_by_cue ON pullwright.automations USING gin (cues);
 CREATE INDEX automations_by_repo ON pullwright.automations USING gin (short_names);
 
 ALTER TABLE pullwright.jobs ADD COLUMN automation text GENERATED ALWAYS AS (trigger ->> 'automation') STORED;

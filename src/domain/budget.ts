@@ -9,6 +9,8 @@ export type Budget = z.infer<typeof Budget>;
 export const Spent = z.object({ dailyUsd: z.number(), monthlyUsd: z.number() });
 export type Spent = z.infer<typeof Spent>;
 
+export const NOTHING_SPENT: Spent = { dailyUsd: 0, monthlyUsd: 0 };
+
 export interface Account {
   /** `null` for the overall budget. */
   automation: string | null;
@@ -28,7 +30,7 @@ export function isLimited(budget: Budget = {}): boolean {
 }
 
 /** Why no more may be spent, if so. */
-export function exhaustion(accounts: Account[]): string | undefined {
+export function exhaustion(accounts: Omit<Account, "reservedUsd">[]): string | undefined {
   for (const { key, name, renews } of PERIODS) {
     const account = accounts.find(({ budget, spent }) => spent[key] >= (budget[key] ?? Number.POSITIVE_INFINITY));
     if (!account) continue;

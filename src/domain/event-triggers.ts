@@ -18,7 +18,19 @@ export const EVENT_TRIGGERS = {
   ciFailed: CiFailed.optional(),
   hook: Name.optional().describe("A name under webhooks.hooks in the operator's config"),
 };
-export type EventTriggers = z.infer<z.ZodObject<typeof EVENT_TRIGGERS>>;
+
+/** What an automation waits for, as one word by which it is looked up. Labels and commands are in lower case. */
+export type Cue = `${"label" | "command" | "hook"}:${string}` | "ciFailed";
+
+export function cuesOf({ label, command, hook, ciFailed }: z.infer<z.ZodObject<typeof EVENT_TRIGGERS>> = {}): Cue[] {
+  const cues: (Cue | "" | undefined)[] = [
+    label && `label:${label.toLowerCase()}`,
+    command && `command:${command.toLowerCase()}`,
+    hook && `hook:${hook}`,
+    ciFailed && "ciFailed",
+  ];
+  return cues.flatMap((cue) => cue || []);
+}
 
 /** A job that a delivery started. */
 export const WebhookTrigger = z.object({

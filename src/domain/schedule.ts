@@ -26,6 +26,7 @@ const TimeZone = text(100).refine(isTimeZone, {
 });
 
 const INTERVAL_HINT = "must be a whole number and one of s, m, h, d or w, such as 30m";
+const TIME_HINT = "must be a date and a time, such as 2027-03-01T09:00";
 
 export const Schedule = strict({
   cron: CronRule.optional().describe("Minute, hour, day of the month, month and day of the week"),
@@ -33,8 +34,11 @@ export const Schedule = strict({
     .string(INTERVAL_HINT)
     .regex(/^[1-9]\d{0,4}[smhdw]$/, INTERVAL_HINT)
     .optional(),
-  at: z.iso
-    .datetime({ local: true, offset: true, error: "must be a date and a time, such as 2027-03-01T09:00" })
+  at: z
+    .string(TIME_HINT)
+    // The check wants a T, and seconds before an offset.
+    .overwrite((time) => time.replace(" ", "T").replace(/T\d\d:\d\d(?=[Z+-])/, "$&:00"))
+    .check(z.iso.datetime({ local: true, offset: true, error: TIME_HINT }))
     .optional(),
   timezone: TimeZone.optional().describe("For cron, and for an at with no offset. The default is UTC"),
 })

@@ -1,6 +1,7 @@
 import { type ClassedTest, type Finding, type GateResult, proofSummary, testsSummary } from "../domain/gate.ts";
 import type { Progress } from "../domain/receipt.ts";
 import { formatCost, formatDuration, oneLine, plural } from "../domain/text.ts";
+import { describeToolchains } from "../domain/toolchain.ts";
 import { splitSummary } from "./commit-message.ts";
 import { code, quoted } from "./markdown.ts";
 
@@ -10,20 +11,22 @@ const MAX_TASK_CHARS = 3000;
 const MAX_FINDINGS = 5;
 const MAX_NAMED_TESTS = 5;
 
-export interface BodyFacts extends Progress {
+interface BodyFacts extends Progress {
   id: string;
   task: string;
   receiptUrl?: string;
 }
 
 /** Our measurements come first, and all that the model wrote is a quotation under its name. */
-export function pullRequestBody({ id, task, receiptUrl, gate, agent, usage, approval, change }: BodyFacts): string {
+export function pullRequestBody(facts: BodyFacts): string {
+  const { id, task, receiptUrl, gate, toolchains, agent, usage, approval, change } = facts;
   const { account } = splitSummary(agent?.summary ?? "", task);
   const tokens = plural(usage.inputTokens + usage.outputTokens, "token");
   const receipt = receiptUrl ? `[Receipt](${receiptUrl})` : `Receipt: ${code(`pullwright jobs show ${id}`)}`;
   return [
     "### Measured by Pullwright",
     ...(gate ? evidence(gate) : []),
+    toolchains.length > 0 ? `Toolchains: ${code(oneLine(describeToolchains(toolchains), 500))}` : "",
     approval && approval.commit === change?.commit ? `Approved for publication by ${code(approval.by)}.` : "",
     "### The agent's account",
     `Written by ${code(agent?.model ?? "no model")}, and not verified.`,
@@ -46,7 +49,8 @@ function evidence(gate: GateResult): string[] {
   });
   const table = ["| Check | Command | Base | Change | Tests | Time |", "|---|---|---|---|---|---|", ...rows].join("\n");
   const notable = checks.flatMap((check) => (check.hidden ? [] : (check.tests?.notable ?? [])));
-  const named = (label: string, tests: ClassedTest[]): string => {
+  const named = (label: string, isWanted: (test: ClassedTest) => boolean | undefined): string => {
+    const tests = notable.filter(isWanted);
     const names = tests.slice(0, MAX_NAMED_TESTS).map(({ name }) => code(oneLine(name, 100)));
     return names.length > 0 ? `${label}: ${names.join(", ")}${tests.length > names.length ? ", …" : ""}` : "";
   };
@@ -57,18 +61,9 @@ function evidence(gate: GateResult): string[] {
       ? [`These checks ran on ${commit} and on its base, ${base}, each in a fresh sandbox.`, table]
       : []),
     proofSummary(gate).join(" "),
-    named(
-      "Fixed",
-      notable.filter((test) => test.class === "fixed"),
-    ),
-    named(
-      "Failing without the change",
-      notable.filter((test) => test.failsWithoutChange),
-    ),
-    named(
-      "Flaky",
-      notable.filter((test) => test.class === "flaky"),
-    ),
+    named("Fixed", (test) => test.class === "fixed"),
+    named("Failing without the change", (test) => test.failsWithoutChange),
+    named("Flaky", (test) => test.class === "flaky"),
     ...shown(findings, ""),
     ...shown(allowed, " (allowed by the job's settings)"),
   ];

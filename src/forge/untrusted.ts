@@ -39,13 +39,14 @@ export function visibleText(markdown: string): string {
   return (joined(lex(markdown)) + cut).replace(/\n{3,}/g, "\n\n").trim();
 }
 
-/** Whether a line of the writer's own starts with the command. In a quotation, in code or in hidden markup it is only mentioned. */
-export function givesCommand(markdown: string, command: string): boolean {
+/** The commands that start a line of the writer's own, in lower case. One in a quotation, code or hidden markup is only mentioned. */
+export function commandsIn(markdown: string): string[] {
+  const words: string[] = [];
   const own = (token: Token): string => (token.type === "text" ? token.raw : token.type === "br" ? "\n" : "…");
   let depth = 0;
   for (const block of lex(markdown)) {
     const text = block.type === "paragraph" && depth === 0 ? (block.tokens ?? []).map(own).join("") : "";
-    if (text.split("\n").some((line) => firstWordOf(line) === command.toLowerCase())) return true;
+    words.push(...text.split("\n").map(firstWordOf));
     // A blank line ends an HTML block, but not the element.
     for (const [, slash] of block.type === "html"
       ? block.raw.matchAll(/<(\/?)(?:blockquote|details|pre|code)\b/gi)
@@ -53,7 +54,7 @@ export function givesCommand(markdown: string, command: string): boolean {
       depth = Math.max(0, depth + (slash ? -1 : 1));
     }
   }
-  return false;
+  return words.filter((word) => /^[/@]/.test(word));
 }
 
 function firstWordOf(line: string): string {

@@ -1,13 +1,11 @@
 import type { Alert } from "../domain/forge-events.ts";
 import { UNTRUSTED_NOTICE, untrusted } from "../forge/untrusted.ts";
 import { RepoCatalog } from "../queue/fan-out.ts";
-import { listAutomations } from "../store/automations.ts";
+import { listCued } from "../store/automations.ts";
 import type { Handled } from "../store/deliveries.ts";
 import { together } from "./fates.ts";
 import type { InboxServices } from "./services.ts";
 import { startJob } from "./start-job.ts";
-
-const PAGE = 500;
 
 /** Starts each automation that names the hook, on each of its repositories. The sender chooses neither. */
 export async function onAlert(
@@ -23,14 +21,10 @@ export async function onAlert(
     context: async () => `${UNTRUSTED_NOTICE}\n\n${untrusted(`alert from ${hook}`, text, text.length)}`,
   };
   const handled: Handled[] = [];
-  for (let cursor: string | null = ""; cursor !== null; ) {
-    const { items, nextCursor } = await listAutomations(queue.db, PAGE, cursor);
-    for (const automation of items.filter(({ definition }) => definition.on?.hook === hook)) {
-      for (const target of await catalog.expand(automation.definition.repos)) {
-        handled.push(await startJob({ queue, ...target }, automation, occasion));
-      }
+  for (const automation of await listCued(queue.db, [`hook:${hook}`])) {
+    for (const target of await catalog.expand(automation.definition.repos)) {
+      handled.push(await startJob({ queue, ...target }, automation, occasion));
     }
-    cursor = nextCursor;
   }
   return together(handled, `No automation with a repository has "on: { hook: ${hook} }".`);
 }

@@ -40,7 +40,7 @@ export async function onCi(
   }
 
   const handled: Handled[] = [];
-  for (const automation of await automationsFor(site.queue, site.repo)) {
+  for (const automation of await automationsFor(site.queue, site.repo, ["ciFailed"])) {
     const wanted = automation.definition.on?.ciFailed;
     if (!wanted || !(wanted.workflows?.some((pattern) => matches(run.workflow, pattern)) ?? true)) continue;
     const branch = await branchAmong(site, wanted.branches, run);

@@ -1,8 +1,9 @@
 import type { NamedAutomation } from "../domain/automation.ts";
+import { cuesOf } from "../domain/event-triggers.ts";
 import type { ForgeEvent } from "../domain/forge-events.ts";
 import { oneLine } from "../domain/text.ts";
 import type { Remark } from "../forge/forge.ts";
-import { givesCommand } from "../forge/untrusted.ts";
+import { commandsIn } from "../forge/untrusted.ts";
 import { automationsFor } from "../queue/automations.ts";
 import type { Handled } from "../store/deliveries.ts";
 import { knownPullRequests } from "../store/pull-requests.ts";
@@ -18,10 +19,8 @@ const OWN_COMMAND = "/pullwright";
 type Of<Kind> = Extract<ForgeEvent, { kind: Kind }>;
 
 export async function onLabel(site: Site, event: Of<"label">, delivery: string): Promise<Handled> {
-  const labels = event.labels.map((label) => label.toLowerCase());
-  const wanted = (await automationsFor(site.queue, site.repo)).filter(({ definition }) =>
-    labels.includes(definition.on?.label?.toLowerCase() ?? ""),
-  );
+  const cues = event.labels.flatMap((label) => cuesOf({ label }));
+  const wanted = await automationsFor(site.queue, site.repo, cues);
   if (wanted.length === 0)
     return nothing(`No automation for ${site.path} has the label "${oneLine(event.labels.join('" or "'), 200)}".`);
   return (await senderRefusal(site, event.sender)) ?? startOnThread(site, wanted, event, delivery);
@@ -31,10 +30,11 @@ export async function onComment(site: Site, event: Of<"comment">, delivery: stri
   const { id, body, issue, sender } = event;
   const ask = { id, body, author: sender };
   if (!isPersons(ask)) return nothing(sender.isBot ? `${sender.login} is a bot.` : "It is our own comment.");
-  const automations = await automationsFor(site.queue, site.repo);
-  const wanted = automations.filter(({ definition: { on } }) => on?.command && givesCommand(body, on.command));
+  const commands = commandsIn(body);
+  const cues = commands.flatMap((command) => cuesOf({ command }));
+  const wanted = await automationsFor(site.queue, site.repo, cues);
   const [own] = issue.kind === "pull" ? await knownPullRequests(site.queue.db, site.key, { number: issue.number }) : [];
-  if (wanted.length === 0 && !(own && givesCommand(body, OWN_COMMAND))) {
+  if (wanted.length === 0 && !(own && commands.includes(OWN_COMMAND))) {
     return nothing(
       `No line of the comment, outside quotes and code, starts with the command of an automation for ${site.path}.`,
     );

@@ -2,7 +2,7 @@ import type { NamedAutomation } from "../domain/automation.ts";
 import type { WebhookTrigger } from "../domain/event-triggers.ts";
 import type { Thread } from "../domain/forge-events.ts";
 import { plural } from "../domain/text.ts";
-import { type Firing, fireAutomation } from "../queue/fire.ts";
+import { type Firing, fire } from "../queue/fire.ts";
 import { jobsByKey } from "../store/automation-jobs.ts";
 import type { Handled } from "../store/deliveries.ts";
 import { recentJobsAbout } from "../store/event-jobs.ts";
@@ -11,7 +11,7 @@ import { addNote, showJobIn } from "../store/threads.ts";
 import { nothing, started } from "./fates.ts";
 import type { Site } from "./services.ts";
 
-export interface Occasion extends Pick<Firing, "fields" | "branchSuffix"> {
+interface Occasion extends Pick<Firing, "fields" | "branchSuffix"> {
   /** Names what happened, not its delivery: some forges give a redelivery a new id. */
   what: string;
   trigger: Omit<WebhookTrigger, "kind" | "automation">;
@@ -56,5 +56,5 @@ export async function startJob(
     return nothing(reason);
   }
   const context = await occasion.context();
-  return show((await fireAutomation(queue, automation, { repo, key, trigger, fields, branchSuffix, context })).job);
+  return show(await fire(queue, { automation, repo, key, trigger, fields, branchSuffix, context }));
 }

@@ -1,21 +1,21 @@
 import { randomUUID } from "node:crypto";
-import { type Automation, branchOf, type NamedAutomation } from "../domain/automation.ts";
+import type { Automation, NamedAutomation } from "../domain/automation.ts";
 import type { BulkApproval, BulkResult, BulkRetry, JobSummary, RunRequest } from "../domain/automation-views.ts";
 import { ConflictError, InputError } from "../domain/errors.ts";
 import { locateRepo, type Repo } from "../domain/repo.ts";
 import { repoMatcher } from "../domain/repo-patterns.ts";
 import { dueTimesOf } from "../domain/schedule.ts";
 import { latestJobs, summariesOf, waitingJobs } from "../store/automation-history.ts";
-import { jobsByKey, openJobsOn } from "../store/automation-jobs.ts";
+import { jobsByKey } from "../store/automation-jobs.ts";
 import { findAutomation, removeAutomations, saveAutomations, setPausedBy } from "../store/automations.ts";
 import { lock, transaction } from "../store/database.ts";
 import { clearStandings, pauseRepo } from "../store/standings.ts";
 import { approve, retry } from "./actions.ts";
 import { admitAutomation } from "./automations.ts";
-import { dispatchAll, type RepoCatalog, type Target } from "./fan-out.ts";
-import { type Firing, overlapWith, pauseOf, recordFirings, requestOf } from "./fire.ts";
+import type { RepoCatalog, Target } from "./fan-out.ts";
+import { type Firing, pauseOf, recordFirings, requestOf } from "./fire.ts";
 import { announce } from "./notices.ts";
-import { admit, type JobQueue } from "./queue.ts";
+import { admit, type JobQueue, reconcile } from "./queue.ts";
 
 /** A person's act on one automation. */
 export interface Errand {
@@ -97,26 +97,27 @@ export async function runNow(
   admit(queue, requestOf(automation, { repo: target.repo, fields: { dryRun } }));
 
   const context = issue ? await briefOf(locateRepo(target.repo, queue.config.forges), issue) : undefined;
-  const keyOf = (each: Target): string => `manual:${name}:${each.key}:${key}`;
-  const { queued } = await transaction(queue.db, async (tx) => {
+  const firings = targets.map(
+    (each): Firing => ({
+      ...{ automation, repo: each.repo, fields: { dryRun }, context, branchSuffix: issue },
+      key: `manual:${name}:${each.key}:${key}`,
+      trigger: { kind: "manual", by, automation: name, issue },
+    }),
+  );
+  await transaction(queue.db, async (tx) => {
     // As the scheduler does, so that two runs at once see each other.
     await findAutomation(tx, name, "FOR UPDATE");
-    const open = dryRun ? undefined : await openJobsOn(tx, name, branchOf(automation, issue));
-    const firings = targets.map(
-      (each): Firing => ({
-        ...{ repo: each.repo, key: keyOf(each), fields: { dryRun }, context, branchSuffix: issue },
-        trigger: { kind: "manual", by, automation: name, issue },
-        refusal: overlapWith(open?.get(each.key)),
-      }),
-    );
-    return recordFirings(queue, tx, automation, firings);
+    await recordFirings(queue, tx, firings);
   });
-  await dispatchAll(queue, queued);
-  const jobs = await jobsByKey(queue.db, targets.map(keyOf));
-  return summariesOf(
+  const jobs = await jobsByKey(
     queue.db,
-    targets.flatMap((each) => jobs.get(keyOf(each))?.id ?? []),
+    firings.map((firing) => firing.key),
   );
+  const ids = firings.flatMap((firing) => jobs.get(firing.key)?.id ?? []);
+  // As `dispatch` does for one job, with a single look at the queue.
+  for (const id of ids) queue.ownJobs?.add(id);
+  await reconcile(queue).catch(() => {});
+  return summariesOf(queue.db, ids);
 }
 
 export async function approveAll(errand: Errand, { repo, ids }: BulkApproval): Promise<BulkResult> {

@@ -1,5 +1,6 @@
 import type { NamedAutomation } from "../domain/automation.ts";
 import type { AutomationStatus, AutomationView } from "../domain/automation-views.ts";
+import { NOTHING_SPENT } from "../domain/budget.ts";
 import { InputError, messageOf } from "../domain/errors.ts";
 import { previewOf } from "../domain/rule-words.ts";
 import { type Activity, activityOf, knownRepos, latestJobs, waitingJobs } from "../store/automation-history.ts";
@@ -20,7 +21,7 @@ export async function viewsOf(queue: JobQueue, automations: NamedAutomation[]): 
       ...{ name, source, definition: queue.redactor.value(definition), ...previewOf(definition.on, now), pausedBy },
       ...(activity[index] as Activity),
       problem: automation.problem ?? admissionProblem(queue, automation),
-      spent: spent.get(name) ?? { dailyUsd: 0, monthlyUsd: 0 },
+      spent: spent.get(name) ?? NOTHING_SPENT,
     };
   });
 }
@@ -46,11 +47,13 @@ export async function statusOf(errand: Omit<Errand, "by">, only?: string): Promi
     standingsOf(db, name, keys),
     waitingJobs(db, name),
   ]);
+  const waitingOn = new Map<string, number>();
+  for (const { repoKey } of waiting) waitingOn.set(repoKey, (waitingOn.get(repoKey) ?? 0) + 1);
   const repos = targets.map(({ repo, key }) => ({
     repo,
     paused: pauseOf(automation, standings.get(key)) ?? null,
     failures: standings.get(key)?.failures ?? 0,
-    waiting: waiting.filter(({ repoKey }) => repoKey === key).length,
+    waiting: waitingOn.get(key) ?? 0,
     job: jobs.get(key) ?? null,
   }));
   return { automation: view, repos };

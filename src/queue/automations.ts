@@ -1,17 +1,23 @@
 import type { Automation, AutomationDraft, NamedAutomation } from "../domain/automation.ts";
 import type { Config } from "../domain/config.ts";
+import { InputError } from "../domain/errors.ts";
+import type { Cue } from "../domain/event-triggers.ts";
 import type { JobRequest } from "../domain/job.ts";
 import { locateRepo } from "../domain/repo.ts";
 import { isGlob, orNone, ownerOf, repoMatcher } from "../domain/repo-patterns.ts";
-import { configuredHashes, hashOf, listCandidates, removeAutomations, saveAutomations } from "../store/automations.ts";
+import { configuredHashes, hashOf, listCued, removeAutomations, saveAutomations } from "../store/automations.ts";
 import { type Database, lock, transaction } from "../store/database.ts";
 import { requestOf } from "./fire.ts";
 import { admit, type JobQueue } from "./queue.ts";
 
-/** The automations that cover a repository, by name. Paused ones are among them, since firing records the pause. */
-export async function automationsFor({ db, config }: JobQueue, repoName: string): Promise<NamedAutomation[]> {
+/** The automations that wait for one of the cues on a repository. Paused ones too, since firing records the pause. */
+export async function automationsFor(
+  { db, config }: JobQueue,
+  repoName: string,
+  cues: Cue[],
+): Promise<NamedAutomation[]> {
   const repo = locateRepo(repoName, config.forges);
-  const candidates = await listCandidates(db, repo.key);
+  const candidates = await listCued(db, cues, repo.key);
   return candidates.filter(({ definition }) => repoMatcher(definition.repos, config.forges)(repo));
 }
 
@@ -27,9 +33,12 @@ export function syncAutomations(db: Database, wanted: Record<string, Automation>
   });
 }
 
-/** Refuses an automation whose jobs are sure to fail. */
+/** Refuses an automation that waits for what cannot come, or whose jobs are sure to fail. */
 export function admitAutomation(queue: JobQueue, automation: AutomationDraft): void {
-  const { forges } = queue.config;
+  const { forges, webhooks } = queue.config;
+  const hook = automation.definition.on?.hook;
+  if (hook && !Object.hasOwn(webhooks.hooks, hook))
+    throw new InputError(`on.hook: there is no hook "${hook}". Add it under webhooks.hooks in the config.`);
   const repos = automation.definition.repos.map((pattern) => sampleRepo(pattern.replace(/^!/, ""), forges));
   for (const repo of repos) locateRepo(repo, forges);
   admit(queue, sampleRequest(automation, forges) as JobRequest);

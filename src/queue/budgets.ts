@@ -1,23 +1,40 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Account, type Budget, exhaustion, hasRoom, isLimited } from "../domain/budget.ts";
-import type { Config } from "../domain/config.ts";
+import type { AutomationDraft } from "../domain/automation.ts";
+import { type Account, type Budget, exhaustion, hasRoom, isLimited, NOTHING_SPENT } from "../domain/budget.ts";
 import { JobFailure } from "../domain/errors.ts";
 import { budgetOf } from "../store/automations.ts";
 import { type Database, lock, type Queryable, transaction } from "../store/database.ts";
 import type { Job } from "../store/jobs.ts";
-import { accountOf, addReservation, type BudgetHolder, settle } from "../store/spending.ts";
+import { accountOf, addReservation, type BudgetHolder, settle, spentByAutomation } from "../store/spending.ts";
 import type { JobQueue } from "./queue.ts";
 
 const WAIT_MS = 250;
 
-/** Why the jobs of an automation, or of none, may spend no more, if so. */
-export async function budgetSpent(
-  { db, config }: { db: Queryable; config: Config },
-  automation: string | undefined,
-  now = new Date(),
-): Promise<string | undefined> {
-  return exhaustion(await accountsOf(db, await budgetsOver(db, automation, config.budget), now));
+/** Why the job may spend no more, if so. */
+export async function budgetSpent({ db, config }: JobQueue, job: Job): Promise<string | undefined> {
+  return exhaustion(await accountsOf(db, await budgetsOver(db, job, config.budget), new Date()));
+}
+
+/** The same for the jobs of many automations, by name. */
+export async function budgetsSpent(
+  db: Queryable,
+  automations: AutomationDraft[],
+  overall: Budget,
+  now: Date,
+): Promise<Map<string, string | undefined>> {
+  const spent = await spentByAutomation(
+    db,
+    automations.map(({ name }) => name),
+    now,
+  );
+  const shared = isLimited(overall) ? [await accountOf(db, { automation: null, budget: overall }, now)] : [];
+  return new Map(
+    automations.map(({ name, definition: { budget = {} } }) => [
+      name,
+      exhaustion([{ automation: name, budget, spent: spent.get(name) ?? NOTHING_SPENT }, ...shared]),
+    ]),
+  );
 }
 
 /**
@@ -33,7 +50,7 @@ export async function spend<Result>(
   const reservation = randomUUID();
   let isBound: boolean;
   for (;;) {
-    const holders = await budgetsOver(db, job.trigger.automation, config.budget);
+    const holders = await budgetsOver(db, job, config.budget);
     isBound = holders.length > 0;
     if (!isBound || (await reserve(db, holders, reservation, job, request.mostUsd()))) break;
     await sleep(WAIT_MS * (0.5 + Math.random()), undefined, { signal }).catch(() => signal.throwIfAborted());
@@ -63,7 +80,8 @@ function reserve(db: Database, holders: BudgetHolder[], id: string, job: Job, us
 }
 
 /** The budgets that are set. Read anew each time, so that a lowered one also binds the jobs that are running. */
-async function budgetsOver(db: Queryable, automation: string | undefined, overall: Budget): Promise<BudgetHolder[]> {
+async function budgetsOver(db: Queryable, job: Job, overall: Budget): Promise<BudgetHolder[]> {
+  const { automation } = job.trigger;
   const own = automation ? [{ automation, budget: await budgetOf(db, automation) }] : [];
   return [...own, { automation: null, budget: overall }].filter(({ budget }) => isLimited(budget));
 }

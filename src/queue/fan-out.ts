@@ -1,8 +1,6 @@
 import type { ForgeConfig } from "../domain/forge.ts";
 import { locateRepo } from "../domain/repo.ts";
 import { isGlob, ownerOf, repoMatcher } from "../domain/repo-patterns.ts";
-import type { Job } from "../store/jobs.ts";
-import { dispatch, type JobQueue, reconcile } from "./queue.ts";
 
 const LISTING_TTL_MS = 60_000;
 const FAILURE_TTL_MS = 10_000;
@@ -63,11 +61,4 @@ export class RepoCatalog {
     this.#listings.set(forge, listing);
     return paths;
   }
-}
-
-/** As `dispatch` does for one, with a single look at the queue. */
-export async function dispatchAll(queue: JobQueue, jobs: Job[]): Promise<void> {
-  if (jobs.length === 1) return dispatch(queue, jobs[0] as Job);
-  for (const { id } of jobs) queue.ownJobs?.add(id);
-  if (jobs.length > 0) await reconcile(queue).catch(() => {});
 }

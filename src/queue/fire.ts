@@ -13,11 +13,11 @@ import { mergeLayers } from "../domain/settings.ts";
 import { MAX_TASK_CHARS } from "../domain/size-limits.ts";
 import { clipMiddle, oneLine } from "../domain/text.ts";
 import { needsAgent } from "../domain/workflow.ts";
-import { insertUnrunJobs, jobsByKey, type UnrunJob } from "../store/automation-jobs.ts";
+import { type FiredJob, insertFiredJobs, jobsByKey, type Situation, situationsOf } from "../store/automation-jobs.ts";
 import type { Queryable } from "../store/database.ts";
-import { insertJob, type Job } from "../store/jobs.ts";
-import { type Standing, standingsOf } from "../store/standings.ts";
-import { budgetSpent } from "./budgets.ts";
+import type { Job, NewJob } from "../store/jobs.ts";
+import type { Standing } from "../store/standings.ts";
+import { budgetsSpent } from "./budgets.ts";
 import { admit, dispatch, draftJob, type JobQueue } from "./queue.ts";
 
 const ROWS_PER_STATEMENT = 500;
@@ -29,6 +29,7 @@ export interface Refusal {
 
 /** One occasion for an automation to work on one repository. */
 export interface Firing {
+  automation: NamedAutomation;
   repo: string;
   /** Firings with one key make one job, even if the automation was edited between them. */
   key: string;
@@ -45,66 +46,56 @@ export interface Firing {
 }
 
 /** Always gives a job. One that may not run has already ended, and its reason says why. */
-export async function fireAutomation(
-  queue: JobQueue,
-  automation: NamedAutomation,
-  firing: Firing,
-): Promise<{ job: Job; created: boolean }> {
-  const { ids, queued } = await recordFirings(queue, queue.db, automation, [firing]);
-  const job = queued[0] ?? ((await jobsByKey(queue.db, [firing.key])).get(firing.key) as Job);
+export async function fire(queue: JobQueue, firing: Firing): Promise<Job> {
+  await recordFirings(queue, queue.db, [firing]);
+  const job = (await jobsByKey(queue.db, [firing.key])).get(firing.key) as Job;
   await dispatch(queue, job);
-  return { job, created: ids.has(job.id) };
+  return job;
 }
 
-/** Stores a job for each firing. The caller dispatches `queued` once `db`'s transaction has committed. */
-export async function recordFirings(
-  queue: JobQueue,
-  db: Queryable,
-  automation: NamedAutomation,
-  firings: Firing[],
-  now = new Date(),
-): Promise<{ ids: Set<string>; queued: Job[] }> {
-  const repos = new Set(firings.map((firing) => firing.repo));
-  const repoKeys = new Map([...repos].map((repo) => [repo, locateRepo(repo, queue.config.forges).key]));
-  const standings = await standingsOf(db, automation.name, [...repoKeys.values()]);
-  const spent = await budgetSpent({ ...queue, db }, automation.name, now);
-
-  const ids = new Set<string>();
-  const queued: Job[] = [];
-  const unrun: UnrunJob[] = [];
-  for (const firing of firings) {
-    const repoKey = repoKeys.get(firing.repo) as string;
-    const request = requestOf(automation, firing);
-    const trigger = { ...firing.trigger, automation: automation.name };
-    const draft = { ...draftJob(queue, { request, trigger, key: firing.key }), repoKey };
-    ids.add(draft.id);
-    // A person who asks for a run may be trying out the fix for what caused the pause.
-    const pause = trigger.kind === "manual" ? undefined : pauseOf(automation, standings.get(repoKey));
-    const fate =
-      refusal("paused", pause) ??
-      firing.refusal ??
-      refusal("budget_spent", needsAgent(request.steps) ? spent : undefined) ??
-      admission(queue, request);
-    if ("outcome" in fate) {
-      if (unrun.push({ ...draft, ...fate }) === ROWS_PER_STATEMENT) await insertUnrunJobs(db, unrun.splice(0));
-    } else {
-      // Earlier ones first, so that a history is in order.
-      await insertUnrunJobs(db, unrun.splice(0));
-      queued.push(await insertJob(db, { ...draft, ...fate }));
-    }
+/** Stores a job for each firing, in order. The caller dispatches them once `db`'s transaction has committed. */
+export async function recordFirings(queue: JobQueue, db: Queryable, all: Firing[], now = new Date()): Promise<void> {
+  const automations = [...new Set(all.map(({ automation }) => automation))];
+  const spent = await budgetsSpent(db, automations, queue.config.budget, now);
+  for (let start = 0; start < all.length; start += ROWS_PER_STATEMENT) {
+    const firings = all.slice(start, start + ROWS_PER_STATEMENT);
+    const drafts = firings.map((firing) => draftOf(queue, firing));
+    const situations = await situationsOf(db, drafts);
+    const jobs = firings.map((firing, index): FiredJob => {
+      const draft = drafts[index] as NewJob;
+      const fate =
+        refusalOf(firing, situations[index] as Situation) ??
+        refusal("budget_spent", needsAgent(draft.request.steps) ? spent.get(firing.automation.name) : undefined) ??
+        admission(queue, draft.request);
+      return { ...draft, ...fate };
+    });
+    await insertFiredJobs(db, jobs);
   }
-  await insertUnrunJobs(db, unrun);
-  return { ids, queued };
+}
+
+function draftOf(queue: JobQueue, firing: Firing): NewJob {
+  const { automation, repo, key } = firing;
+  const trigger = { ...firing.trigger, automation: automation.name };
+  const repoKey = locateRepo(repo, queue.config.forges).key;
+  return { ...draftJob(queue, { request: requestOf(automation, firing), trigger, key }), repoKey };
+}
+
+function refusalOf({ automation, trigger, fields, ...firing }: Firing, situation: Situation): Refusal | undefined {
+  // A person who asks for a run may be trying out the fix for what caused the pause.
+  const pause = trigger.kind === "manual" ? undefined : pauseOf(automation, situation);
+  // An event may say something new, so it waits its turn. A dry run is in nobody's way.
+  const overlap = trigger.kind === "webhook" || fields?.dryRun ? undefined : overlapWith(situation.open);
+  return refusal("paused", pause) ?? firing.refusal ?? refusal("overlap", overlap);
 }
 
 /** A change that waits for approval counts too: doing it again would cost money and leave two to review. */
-export function overlapWith(job: Pick<Job, "id" | "status"> | undefined): Refusal | undefined {
+function overlapWith(job: Situation["open"]): string | undefined {
   if (!job) return undefined;
   const state =
     job.status === "awaiting_approval"
       ? "still waits for approval. Approve or reject it"
       : `is still ${job.status}. If that is usual, run it less often or add workers`;
-  return { outcome: "overlap", reason: `The run before, ${job.id}, ${state}.` };
+  return `The run before, ${job.id}, ${state}.`;
 }
 
 /** Why the automation is paused for a repository, if it is. */
@@ -121,7 +112,7 @@ export function pausedByFailures(name: string, failures: number): string {
 
 export function requestOf(
   automation: AutomationDraft,
-  { repo, fields = {}, context, branchSuffix }: Omit<Firing, "key" | "trigger">,
+  { repo, fields = {}, context, branchSuffix }: Omit<Firing, "automation" | "key" | "trigger">,
 ): JobRequest {
   const { task } = automation.definition;
   const added = context ? `\n\n${clipMiddle(context, Math.max(MAX_TASK_CHARS - task.length, 1000))}` : "";

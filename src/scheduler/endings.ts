@@ -39,7 +39,7 @@ export async function announceEndings({ db, config }: JobQueue, logger: Logger, 
 
 function noticesOf(ending: RecordedEnding, publicUrl: string | undefined): NewNotice[] {
   const { jobId: id, status, outcome, reason, automation, repo, pullRequest, costUsd, failures, skips } = ending;
-  const url = publicUrl ? `${publicUrl}/v1/jobs/${id}` : null;
+  const url = publicUrl ? `${publicUrl}/jobs/${id}` : null;
   const about = {
     time: ending.time.toISOString(),
     automation,

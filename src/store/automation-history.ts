@@ -2,6 +2,7 @@ import { FAILURES_TO_PAUSE } from "../domain/automation.ts";
 import type { HistoryFilter, JobSummary } from "../domain/automation-views.ts";
 import type { Page } from "../domain/receipt.ts";
 import type { Queryable } from "./database.ts";
+import { pageFrom } from "./pages.ts";
 
 const SUMMARY = `json_build_object(
   'id', id, 'repo', request -> 'repo', 'status', status, 'outcome', outcome, 'reason', reason,
@@ -30,11 +31,7 @@ export async function historyOf(db: Queryable, automation: string, filter: Histo
      ORDER BY position DESC LIMIT $4`,
     [automation, filter.repo ?? null, filter.cursor ?? null, filter.limit + 1],
   );
-  const page = rows.slice(0, filter.limit);
-  return {
-    items: page.map(({ job }) => job),
-    nextCursor: rows.length > page.length ? (page.at(-1)?.position ?? null) : null,
-  };
+  return pageFrom(rows, filter.limit, ({ job }) => job);
 }
 
 /** By repository key. A job that published nothing shows the pull request of the last one that did. */

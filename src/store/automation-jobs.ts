@@ -3,29 +3,31 @@ import { type Outcome, statusOf } from "../domain/outcome.ts";
 import { NO_PROGRESS } from "../domain/progress.ts";
 import type { Queryable } from "./database.ts";
 import { JOB_COLUMNS, type Job, type NewJob } from "./jobs.ts";
+import type { Standing } from "./standings.ts";
 
-/** A trigger that started nothing, and why. */
-export interface UnrunJob extends NewJob {
-  outcome: Outcome;
-  reason: string;
+/** With an outcome, it stands for a trigger that started nothing. */
+export interface FiredJob extends NewJob {
+  outcome?: Outcome;
+  reason?: string;
 }
 
-/** Each is stored as ended, with the one event that says so. A key that is taken is passed over. */
-export async function insertUnrunJobs(db: Queryable, jobs: UnrunJob[]): Promise<void> {
-  if (jobs.length === 0) return;
+/** One with an outcome is stored as ended, with the one event that says so. A key that is taken is passed over. */
+export async function insertFiredJobs(db: Queryable, jobs: FiredJob[]): Promise<void> {
+  const rows = jobs.map((job) => ({ ...job, status: job.outcome ? statusOf(job.outcome) : "queued" }));
   await db.query(
     `WITH job AS (
        INSERT INTO pullwright.jobs
-         (id, key, request_hash, request, repo_key, trigger, status, outcome, reason, progress, last_seq, finished_at)
-       SELECT id, key, "requestHash", request, "repoKey", trigger, status, outcome, reason, $2, 1, now()
+         (id, key, request_hash, request, repo_key, trigger, priority, status, outcome, reason, progress, last_seq, finished_at)
+       SELECT id, key, "requestHash", request, "repoKey", trigger, coalesce(priority, 0), status, outcome, reason, $2,
+         (outcome IS NOT NULL)::int, CASE WHEN outcome IS NOT NULL THEN now() END
        FROM json_to_recordset($1::json) AS given (id text, key text, "requestHash" text, request json, "repoKey" text,
-         trigger jsonb, status text, outcome text, reason text)
+         trigger jsonb, priority int, status text, outcome text, reason text)
        ON CONFLICT (key) DO NOTHING RETURNING id, status, outcome, reason
      )
      INSERT INTO pullwright.events (job_id, seq, type, version, time, data)
      SELECT id, 1, 'job.finished', ${EVENT_VERSION}, now(),
-       json_build_object('status', status, 'outcome', outcome, 'reason', reason) FROM job`,
-    [JSON.stringify(jobs.map((job) => ({ ...job, status: statusOf(job.outcome) }))), NO_PROGRESS],
+       json_build_object('status', status, 'outcome', outcome, 'reason', reason) FROM job WHERE outcome IS NOT NULL`,
+    [JSON.stringify(rows), NO_PROGRESS],
   );
 }
 
@@ -34,19 +36,26 @@ export async function jobsByKey(db: Queryable, keys: string[]): Promise<Map<stri
   return new Map(rows.map((job) => [job.key, job]));
 }
 
-/** By repository key: a job of the automation that has not ended, and is bound for `branch`. */
-export async function openJobsOn(
-  db: Queryable,
-  automation: string,
-  branch: string,
-): Promise<Map<string, Pick<Job, "id" | "status">>> {
-  const { rows } = await db.query<Pick<Job, "id" | "status" | "repoKey">>(
-    `SELECT id, status, repo_key AS "repoKey" FROM pullwright.jobs
-     WHERE automation = $1 AND status IN ('queued', 'running', 'awaiting_approval')
-       AND request ->> 'branch' = $2 AND (request ->> 'dryRun') IS DISTINCT FROM 'true'`,
-    [automation, branch],
+/** What decides whether an automation's new job may run. */
+export interface Situation extends Standing {
+  /** An earlier one that has not ended, and is bound for the same branch. */
+  open: Pick<Job, "id" | "status"> | null;
+}
+
+/** In the order given. */
+export async function situationsOf(db: Queryable, jobs: NewJob[]): Promise<Situation[]> {
+  const { rows } = await db.query<Situation>(
+    `SELECT paused_by AS "pausedBy", coalesce(failures, 0) AS failures, (
+       SELECT json_build_object('id', id, 'status', status) FROM pullwright.jobs
+       WHERE automation = wanted.automation AND repo_key = wanted.repo_key
+         AND status IN ('queued', 'running', 'awaiting_approval')
+         AND request ->> 'branch' = wanted.branch AND (request ->> 'dryRun') IS DISTINCT FROM 'true' LIMIT 1
+     ) AS open
+     FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS wanted (automation, repo_key, branch, place)
+     LEFT JOIN pullwright.standings USING (automation, repo_key) ORDER BY place`,
+    [jobs.map((job) => job.trigger.automation), jobs.map((job) => job.repoKey), jobs.map((job) => job.request.branch)],
   );
-  return new Map(rows.map((job) => [job.repoKey, job]));
+  return rows;
 }
 
 /** The job that set out to push this commit to the branch. */

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Automation, NamedAutomation } from "../domain/automation.ts";
 import type { Budget } from "../domain/budget.ts";
 import { NotFoundError } from "../domain/errors.ts";
+import { type Cue, cuesOf } from "../domain/event-triggers.ts";
 import { nearest } from "../domain/parse.ts";
 import type { Page } from "../domain/receipt.ts";
 import { shortNameOf } from "../domain/repo-patterns.ts";
@@ -27,14 +28,23 @@ export async function saveAutomations(
     const schedule = definition.on?.schedule;
     const due = schedule && dueTimesOf(schedule)(now.getTime());
     const shortNames = [...new Set(definition.repos.filter((each) => !each.startsWith("!")).map(shortNameOf))];
-    return { name, definition, hash: hashOf(definition), shortNames, schedule, due: due && new Date(due) };
+    return {
+      name,
+      definition,
+      hash: hashOf(definition),
+      shortNames,
+      cues: cuesOf(definition.on),
+      schedule,
+      due: due && new Date(due),
+    };
   });
   await db.query(
-    `INSERT INTO pullwright.automations AS stored (name, source, definition, hash, short_names, schedule, next_due)
-     SELECT name, $1, definition, hash, "shortNames", schedule, due FROM json_to_recordset($2::json)
-       AS given (name text, definition json, hash text, "shortNames" text[], schedule jsonb, due timestamptz)
+    `INSERT INTO pullwright.automations AS stored (name, source, definition, hash, short_names, cues, schedule, next_due)
+     SELECT name, $1, definition, hash, "shortNames", cues, schedule, due FROM json_to_recordset($2::json)
+       AS given (name text, definition json, hash text, "shortNames" text[], cues text[], schedule jsonb, due timestamptz)
      ON CONFLICT (name) DO UPDATE SET source = $1, definition = excluded.definition, hash = excluded.hash,
-       short_names = excluded.short_names, schedule = excluded.schedule, problem = NULL, removed = false,
+       short_names = excluded.short_names, cues = excluded.cues, schedule = excluded.schedule,
+       problem = NULL, removed = false,
        next_due = CASE WHEN stored.schedule = excluded.schedule THEN stored.next_due ELSE excluded.next_due END`,
     [source, JSON.stringify(rows)],
   );
@@ -58,7 +68,7 @@ export async function configuredHashes(db: Queryable): Promise<Map<string, strin
 export async function findAutomation(
   db: Queryable,
   name: string,
-  locking: "" | "FOR UPDATE" | "FOR UPDATE SKIP LOCKED" = "",
+  locking: "" | "FOR UPDATE" = "",
 ): Promise<NamedAutomation | undefined> {
   return (await db.query<NamedAutomation>(`${SELECT} AND name = $1 ${locking}`, [name])).rows[0];
 }
@@ -92,10 +102,13 @@ export async function listAutomations(db: Queryable, limit: number, cursor = "")
   return { items, nextCursor: rows.length > limit ? (items.at(-1)?.name ?? null) : null };
 }
 
-/** Those that may cover the repository. Their patterns decide. */
-export async function listCandidates(db: Queryable, repoKey: string): Promise<NamedAutomation[]> {
-  const names = [shortNameOf(repoKey), "*"];
-  return (await db.query<NamedAutomation>(`${SELECT} AND short_names && $1::text[] ORDER BY name`, [names])).rows;
+/** Those that wait for one of the cues and, if a repository is given, may cover it. Their patterns decide. */
+export async function listCued(db: Queryable, cues: Cue[], repoKey?: string): Promise<NamedAutomation[]> {
+  const { rows } = await db.query<NamedAutomation>(
+    `${SELECT} AND cues && $1::text[] AND ($2::text IS NULL OR short_names && ARRAY[$2, '*']) ORDER BY name`,
+    [cues, repoKey ? shortNameOf(repoKey) : null],
+  );
+  return rows;
 }
 
 export async function listDue(db: Queryable, now: Date, except: string[], limit: number): Promise<NamedAutomation[]> {
@@ -106,16 +119,21 @@ export async function listDue(db: Queryable, now: Date, except: string[], limit:
   return rows;
 }
 
-export async function saveScheduling(
-  tx: Queryable,
-  name: string,
-  { nextDue, problem }: Pick<NamedAutomation, "nextDue" | "problem">,
-): Promise<void> {
-  await tx.query("UPDATE pullwright.automations SET next_due = $2, problem = $3 WHERE name = $1", [
-    name,
-    nextDue,
-    problem,
-  ]);
+/** Leaves out those that another scheduler has, or has had. */
+export async function lockDue(tx: Queryable, names: string[], now: Date): Promise<NamedAutomation[]> {
+  const sql = `${SELECT} AND name = ANY($1) AND next_due <= $2 ORDER BY next_due, name FOR UPDATE SKIP LOCKED`;
+  return (await tx.query<NamedAutomation>(sql, [names, now])).rows;
+}
+
+export type Scheduling = Pick<NamedAutomation, "name" | "nextDue" | "problem">;
+
+export async function saveScheduling(tx: Queryable, all: Scheduling[]): Promise<void> {
+  await tx.query(
+    `UPDATE pullwright.automations stored SET next_due = "nextDue", problem = given.problem
+     FROM json_to_recordset($1::json) AS given (name text, "nextDue" timestamptz, problem text)
+     WHERE stored.name = given.name`,
+    [JSON.stringify(all)],
+  );
 }
 
 export async function setPausedBy(db: Queryable, name: string, by: string | null): Promise<void> {

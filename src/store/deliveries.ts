@@ -10,7 +10,7 @@ const COLUMNS = `position, id, source, name AS event, repo, sender, fate, reason
 
 type Row = Omit<WebhookDelivery, "receivedAt"> & { position: string; receivedAt: Date };
 
-export interface NewDelivery extends Pick<WebhookDelivery, "id" | "source" | "repo" | "sender" | "reason"> {
+interface NewDelivery extends Pick<WebhookDelivery, "id" | "source" | "repo" | "sender" | "reason"> {
   name: string;
   lane: string;
   /** With none, it is ignored for `reason`. */

@@ -20,7 +20,7 @@ export interface RecordedEnding {
   costUsd: number | null;
 }
 
-export interface PendingNotice {
+interface PendingNotice {
   notice: Notice;
   tries: number;
 }

@@ -5,7 +5,7 @@ import { parseInput } from "../../src/domain/parse.ts";
 import { parseYaml } from "../../src/domain/parse-yaml.ts";
 import { previewOf } from "../../src/domain/rule-words.ts";
 import { dueTimesOf, Schedule } from "../../src/domain/schedule.ts";
-import { backlogOf } from "../../src/scheduler/backlog.ts";
+import { backlogOf } from "../../src/scheduler/due-firings.ts";
 import { cronOf, watchClock } from "../support/clock-oracle.ts";
 
 const HOUR = 3_600_000;
@@ -167,6 +167,10 @@ test.each([
   [undefined, "Only when asked"],
 ])("puts %j in words", (on, words) => {
   expect(previewOf(on, new Date(0)).rule).toBe(words);
+});
+
+test.each(["2027-07-01 09:00", "2027-07-01T09:00Z", "2027-07-01 11:00+02:00"])("takes the time %s", (at) => {
+  expect(dueTimesOf(parseInput(Schedule, { at }))(0)).toBe(Date.UTC(2027, 6, 1, 9));
 });
 
 test.each([

@@ -42,6 +42,7 @@ test("the config is reloaded live, and a bad edit is refused with its line", asy
   app.writeConfig({ ceilings, automations: { tidy } });
   await eventually(async () => (await automations.list()).items).toMatchObject([{ name: "tidy", source: "config" }]);
   await expect(automations.put("tidy", tidy)).rejects.toMatchObject({ status: 409 });
+  await expect(automations.put("deaf", { ...tidy, on: { hook: "erors" } })).rejects.toThrow('no hook "erors"');
   await expect(automations.delete("tidy")).rejects.toMatchObject({ status: 409 });
 
   app.writeConfig({ ceilings, automations: { tidy: { ...tidy, task: "Other.", budget: { dayliUsd: 1 } } } });

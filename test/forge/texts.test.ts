@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { relevantPart } from "../../src/forge/ci-log.ts";
 import { pullRequestText, templateAmong } from "../../src/forge/pull-request-text.ts";
-import { clipFenced, givesCommand, untrusted, visibleText, withoutUntrusted } from "../../src/forge/untrusted.ts";
+import { clipFenced, commandsIn, untrusted, visibleText, withoutUntrusted } from "../../src/forge/untrusted.ts";
 
 test.each([
   ["/pullwright", true],
@@ -20,7 +20,7 @@ test.each([
   ["<!--\n\n/pullwright\n\n-->", false],
   ["<blockquote>\n\n/pullwright\n\n</blockquote>", false],
 ])("%j gives the command: %s", (comment, gives) => {
-  expect(givesCommand(comment, "/pullwright")).toBe(gives);
+  expect(commandsIn(comment).includes("/pullwright")).toBe(gives);
 });
 
 test.each([

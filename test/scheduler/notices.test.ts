@@ -64,7 +64,7 @@ test("tells of each kind of ending once, signed, to the receivers that want it",
     const signed = `${headers["webhook-id"]}.${headers["webhook-timestamp"]}.${body}`;
     expect(headers["webhook-signature"]).toBe(`v1,${createHmac("sha256", KEY).update(signed).digest("base64")}`);
     expect(Notice.parse(json)).toMatchObject({ id: headers["webhook-id"], automation: "tidy", repo: "acme/api" });
-    expect(json.job.url).toBe(`https://pullwright.example/v1/jobs/${json.job.id}`);
+    expect(json.job.url).toBe(`https://pullwright.example/jobs/${json.job.id}`);
   }
 });
 

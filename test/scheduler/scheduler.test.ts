@@ -90,6 +90,14 @@ test("a due time that cannot run is on record with the cause", async () => {
   expect(await world.jobs()).toMatchObject([{ result: "setup_failed", reason: "It needs an API key." }]);
 });
 
+test("one that the database refuses holds up none that are due with it", async () => {
+  const world = await start({ before: HOURLY, broken: HOURLY, later: HOURLY });
+  await world.db.query("ALTER TABLE pullwright.jobs ADD CONSTRAINT refused CHECK (automation <> 'broken')");
+  await world.tick(1);
+  expect(await world.jobs()).toMatchObject([{ automation: "before" }, { automation: "later" }]);
+  expect((await getAutomation(world.db, "broken")).problem).toContain("refused");
+});
+
 test("only failures in a row pause it: a success clears them, and a skip does not", async () => {
   const world = await start({ tidy: HOURLY });
   const [failed, passed, skipped] = [
@@ -142,14 +150,15 @@ test("an edit keeps the schedule's place and its pause, and a new schedule owes 
 
 test("a pattern covers every spelling of a repository, and only its own forge", async () => {
   const forges = { github: {}, work: { url: "https://git.example" } };
-  const covering = (...repos) => ({ repos, task: "Tidy up." });
+  const covering = (...repos) => ({ repos, task: "Tidy up.", on: { label: "Tidy" } });
   const automations = {
     glob: covering("acme/*", "!acme/legacy"),
     named: covering("https://github.com/Acme/API.git", "/srv/git/tool/.git"),
+    other: { ...covering("acme/*"), on: { command: "/tidy" } },
     work: covering("https://git.example/acme/*"),
   };
   const { queue } = await start(automations, undefined, { forges });
-  const namesFor = async (repo) => (await automationsFor(queue, repo)).map(({ name }) => name);
+  const namesFor = async (repo) => (await automationsFor(queue, repo, ["label:tidy"])).map(({ name }) => name);
   expect(await namesFor("git@github.com:acme/api.git")).toEqual(["glob", "named"]);
   expect(await namesFor("acme/legacy")).toEqual([]);
   expect(await namesFor("https://git.example/acme/api")).toEqual(["work"]);

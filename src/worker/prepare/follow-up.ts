@@ -13,7 +13,7 @@ import type { Attempt } from "../services.ts";
 import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 
-export interface Followed {
+interface Followed {
   base: Base;
   /** The commit to which this job adds its own. With none, it replaces the branch. */
   parent?: string;

@@ -28,7 +28,7 @@ export async function needlessWork(attempt: Attempt, plan: Plan): Promise<Ending
       reason: `${proposal} is up to date with ${plan.base.branch}, so no model was called.`,
     };
   }
-  const reason = needsAgent(plan.settings.steps) && (await budgetSpent(services.queue, job.trigger.automation));
+  const reason = needsAgent(plan.settings.steps) && (await budgetSpent(services.queue, job));
   return reason ? { outcome: "budget_spent", reason } : undefined;
 }
 
