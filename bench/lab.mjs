@@ -15,7 +15,12 @@ import { BIN, PATH, run } from "./programs.mjs";
 import { smallProject, TASK } from "./samples.mjs";
 
 export const TOKEN = "bench-token-0123456789";
-const READY = { serve: /listening at/, api: /listening at/, worker: /worker is ready/ };
+const READY = {
+  serve: /listening at/,
+  api: /listening at/,
+  scheduler: /scheduler is ready/,
+  worker: /worker is ready/,
+};
 
 export class Lab {
   #root = mkdtempSync(join(tmpdir(), "pw-bench-"));

@@ -53,6 +53,18 @@ export const ROWS = {
     file: "history",
     isLong: true,
   },
+  automations: {
+    title: "500, then 5,000 automations",
+    target: "At most ten times as much",
+    file: "automations",
+    isLong: true,
+  },
+  "fan-out": {
+    title: "A run over 50, then 500 repositories",
+    target: "At most ten times as much",
+    file: "automations",
+    isLong: true,
+  },
   cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
   size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
 };
