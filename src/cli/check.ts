@@ -56,15 +56,7 @@ export async function check(given: string[], options: CheckOptions): Promise<voi
   }
 
   const slots = new Semaphore(options.concurrency);
-  const checking = repos.map((repo) =>
-    slots.runExclusive(async () => {
-      say(repo, "Checking");
-      return checkReadiness(inspectionOf(repo));
-    }),
-  );
-  // Each has removed its sandboxes before an interruption is reported.
-  await Promise.allSettled(checking);
-  const items = await Promise.all(checking);
+  const items = await Promise.all(repos.map((repo) => slots.runExclusive(() => checkReadiness(inspectionOf(repo)))));
   print(options, { items }, (stream) => formatReadiness(items, stream));
   process.exitCode = items.every(({ ready }) => ready) ? EXIT.ok : EXIT.failed;
 }

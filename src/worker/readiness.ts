@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { CheckRun } from "../domain/check.ts";
+import { commandOf } from "../domain/check.ts";
 import { InputError, JobFailure, messageOf } from "../domain/errors.ts";
 import { EVENT_VERSION, type EventLog, type JobEvent, lastEvent, type NewEvent } from "../domain/events.ts";
 import { progressOf } from "../domain/progress.ts";
@@ -7,16 +7,14 @@ import type { Redactor } from "../domain/redactor.ts";
 import { locateRepo } from "../domain/repo.ts";
 import type { RefusedHost } from "../domain/sandbox.ts";
 import { resolveSettings } from "../domain/settings.ts";
-import { oneLine, plural } from "../domain/text.ts";
+import { oneLine } from "../domain/text.ts";
 import type { ToolchainReport } from "../domain/toolchain.ts";
 import { runCheck } from "../gate/checks.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { Mirror } from "../workspace/mirror.ts";
-import { complaintIn, remedyFor } from "../workspace/setup.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { diagnose } from "./diagnosis.ts";
 import { openWorkspace, planOn, remoteOf, type Site } from "./prepare/plan.ts";
-
-const NAMED_TESTS = 3;
 
 /** Whether a job on a repository could be verified, as found with no model. */
 export interface Readiness {
@@ -56,10 +54,11 @@ export async function checkReadiness(inspection: Inspection): Promise<Readiness>
   try {
     await inspect(inspection, log, found);
   } catch (error) {
-    inspection.signal.throwIfAborted();
-    const isExplained = error instanceof JobFailure || error instanceof InputError;
-    found.cause = isExplained ? error.message : `The worker failed: ${oneLine(messageOf(error), 300)}.`;
-    found.output = lastEvent(log.events, "setup.finished")?.data.output || null;
+    const doing = lastEvent(log.events, "job.note")?.data.text;
+    if (inspection.signal.aborted) found.cause ??= `Interrupted${doing ? ` after "${doing}"` : ""}.`;
+    else if (error instanceof JobFailure || error instanceof InputError) found.cause = error.message;
+    else found.cause = `The worker failed: ${oneLine(messageOf(error), 300)}.`;
+    if (found.stage === "setup") found.output = lastEvent(log.events, "setup.finished")?.data.output || null;
   }
   const { toolchains, refusedHosts } = log.progress;
   return inspection.site.redactor.value({ ...found, toolchains, refusedHosts, ms: Date.now() - started });
@@ -98,6 +97,9 @@ async function open(
 }
 
 async function inspect(inspection: Inspection, log: EventLog, found: Readiness): Promise<void> {
+  const note = (text: string): Promise<void> => log.append({ type: "job.note", data: { text } });
+  inspection.signal.throwIfAborted();
+  await note("Fetching");
   const { workspace, plan } = await open(inspection, log);
   try {
     Object.assign(found, { stage: "detection", setup: plan.project.setup?.install ?? null });
@@ -106,60 +108,22 @@ async function inspect(inspection: Inspection, log: EventLog, found: Readiness):
       return;
     }
     found.stage = "setup";
+    await note("Setting up");
     const { sandbox } = await workspace.open(plan.base.commit);
     found.stage = "baseline";
     for (const check of plan.checks) {
+      await note(`Running ${oneLine(commandOf(check), 100)}`);
       const run = await runCheck(sandbox, { timeoutMinutes: plan.settings.gate.timeoutMinutes, ...check });
       const { name, command, passed, ms } = run;
       const testsPassed = run.tests?.filter(({ status }) => status === "passed").length ?? null;
       found.checks.push({ name, command, passed, testsPassed, ms });
-      if (!found.cause) Object.assign(found, diagnose(run, log.progress.refusedHosts));
+      const diagnosis = diagnose(run, log.progress.refusedHosts, plan.settings.services);
+      if (diagnosis && !found.cause) Object.assign(found, diagnosis, { output: run.output });
     }
     found.ready = found.cause === null;
   } finally {
     await workspace.close();
   }
-}
-
-const DATABASES = [
-  { name: "postgres", image: "postgres:17", port: 5432, more: ", env: { POSTGRES_HOST_AUTH_METHOD: trust }" },
-  { name: "redis", image: "redis:8", port: 6379, more: "" },
-  { name: "mysql", image: "mysql:8", port: 3306, more: ", env: { MYSQL_ALLOW_EMPTY_PASSWORD: yes }" },
-  { name: "mongo", image: "mongo:8", port: 27_017, more: "" },
-];
-
-/** What is wrong with a check on the base, if anything, and the line that would most likely mend it. */
-export function diagnose(
-  run: Pick<CheckRun, "name" | "command" | "passed" | "timedOut" | "output" | "tests">,
-  refused: RefusedHost[],
-): Pick<Readiness, "cause" | "fix" | "output"> | undefined {
-  const { output, tests } = run;
-  const what = `The check "${run.name}" (${oneLine(run.command, 60)})`;
-  const other = "test: <a command that passes on the base>";
-  // A command that selects by the base commit rightly finds nothing to test on it.
-  const isIdle = tests?.length === 0 && !run.command.includes("PULLWRIGHT_BASE_COMMIT");
-  if (run.passed) return isIdle ? { cause: `${what} ran no test.`, fix: other, output } : undefined;
-  if (run.timedOut) return { cause: `${what} timed out.`, fix: "gate: { timeoutMinutes: <more> }", output };
-  const database = DATABASES.find(({ port }) => /refused|connect/i.test(output) && output.match(`\\b${port}\\b`));
-  if (database) {
-    const { name, image, port, more } = database;
-    const fix = `services: { ${name}: { image: "${image}", port: ${port}${more} } }`;
-    return { cause: `${what} finds nothing on port ${port}.`, fix, output };
-  }
-  const failed = tests?.filter(({ status }) => status === "failed") ?? [];
-  const names = failed.slice(0, NAMED_TESTS).map(({ id }) => oneLine(id, 80));
-  const detail =
-    failed.length > 0
-      ? `${failed.length} of ${plural(tests?.length ?? 0, "test")}, such as ${names.join("; ")}`
-      : complaintIn(output);
-  const [host] = refused;
-  const cause = `${what} fails on the base: ${detail}.${host ? ` It was refused ${host.host}.` : ""}`;
-  const canCompare = failed.length > 0 && tests?.some(({ status }) => status === "passed");
-  return {
-    cause,
-    fix: remedyFor(output) ?? host?.fix ?? (canCompare ? "gate: { allowPreexistingFailures: true }" : other),
-    output,
-  };
 }
 
 function memoryLog(redactor: Redactor, onEvent: (event: JobEvent) => void): EventLog {

@@ -5,15 +5,20 @@ import type { EventLog } from "../domain/events.ts";
 import type { JobSettings } from "../domain/settings.ts";
 import { ToolchainReport } from "../domain/toolchain.ts";
 import type { Image, SandboxBackend } from "../sandbox/backend.ts";
+import { WORKSPACE } from "../sandbox/layout.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Project } from "./project.ts";
 import { type NamedService, startServices } from "./services.ts";
-import { explainedFailure, type SetupRun } from "./setup.ts";
+import { explainedFailure, runSetup, type SetupRun } from "./setup.ts";
 import { TOOLCHAINS } from "./toolchains/tools.ts";
 import { describePins } from "./toolchains/wants.ts";
 
 /** Written when the toolchains are provided, so that a snapshot brings its versions along. */
 const VERSIONS = `${TOOLCHAINS}/versions.json`;
+
+/** A package manager with authorities or a certificate of its own must meet the real host. */
+const HAS_OWN_TLS = `{ npm config list; cat {.,${WORKSPACE}}/{.npmrc,.yarnrc,.yarnrc.yml,pnpm-workspace.yaml}; env | grep -i ^yarn_; } 2>/dev/null |
+  grep -qiE '^(ca|cert|key)\\b|(ca|cert)_?file'`;
 
 export interface OutfitOptions {
   backend: SandboxBackend;
@@ -52,6 +57,12 @@ export class Outfit {
     const { toolchains, failure } = await provideToolchains(sandbox, wants, this.#note);
     await sandbox.capture(`cat > ${VERSIONS}`, { input: JSON.stringify(toolchains) });
     return failure;
+  }
+
+  /** Spares the base's setup a TLS handshake with the registry for each package, which can take most of its time. */
+  async poolConnections(sandbox: Sandbox): Promise<void> {
+    if (!this.#options.project.setup?.reconnects) return;
+    if ((await runSetup(sandbox, HAS_OWN_TLS)).exitCode === 1) sandbox.egress.poolConnections();
   }
 
   /** Gives a sandbox that has the base's toolchains those of another commit's project, and records what it has. */

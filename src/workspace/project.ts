@@ -2,10 +2,12 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import type { JobSettings } from "../domain/settings.ts";
 import { shellQuote } from "../domain/text.ts";
+import { isTool } from "../domain/toolchain.ts";
 import { need, type ProjectFiles, type Recipe } from "./ecosystems/ecosystem.ts";
 import { ownEnvironment } from "./ecosystems/python.ts";
 import { ECOSYSTEMS } from "./ecosystems/table.ts";
 import { foldersOf } from "./project-files.ts";
+import { pinOfImage, workflowFloors } from "./toolchains/hints.ts";
 import { devcontainerIn, PIN_FILES, type Pin, pinsIn } from "./toolchains/pins.ts";
 import { type Toolchains, toolchainsOf } from "./toolchains/wants.ts";
 import { SUBMODULE_MODE, type Tree } from "./tree.ts";
@@ -26,7 +28,7 @@ export interface Project {
   devcontainer?: Pin;
 }
 
-export interface Setup extends Pick<Recipe, "install" | "refresh" | "registry"> {
+export interface Setup extends Pick<Recipe, "install" | "refresh" | "registry" | "reconnects"> {
   keep: string[];
   /** Of a command that we do not know, only the package caches can safely be kept. */
   isCustom: boolean;
@@ -58,32 +60,46 @@ export async function detectProject(tree: Tree, settings: ProjectSettings): Prom
   const test =
     settings.test === false ? undefined : (settings.test ?? everyOne(commands("test")) ?? (await makeTest(files)));
   const registry = commands("registry").join("; ") || undefined;
+  const network = { registry, reconnects: parts.some((part) => part.reconnects) };
 
-  const pins = await Promise.all([files, ...parts.map((part) => part.files)].map(pinsIn));
-  const isDetected = settings.setup === undefined;
-  // Commands of the user's own may never touch a tool whose manifest merely lies about, but they must respect its pin.
-  const used = parts.filter((part) => isDetected || settings.test === undefined || isNamed(part, settings));
-  // This takes pip from behind pyenv's shim, which fails where it cannot write to pyenv's own folder.
-  const python = /\bpip3? +install\b/.test(settings.setup || "") ? [need("python")] : [];
-  const hasOwnImage = settings.sandbox?.image !== undefined || settings.toolchains?.devcontainer === false;
-  const common = {
-    test,
-    toolchains: toolchainsOf([...used.flatMap((part) => part.needs), ...python], pins.flat(), settings.toolchains),
-    devcontainer: hasOwnImage ? undefined : await devcontainerIn(files),
-  };
+  const common = { test, ...(await toolsOf(files, parts, settings)) };
   if (settings.setup === false) return { ...common, env: {} };
   if (settings.setup) {
     const provided = parts.flatMap((part) => (isNamed(part, { ...settings, test }) && part.provide) || []);
     const install = [...new Set(provided.map((command) => `${command} || exit`)), settings.setup].join("\n");
-    return { ...common, setup: { install, refresh: install, registry, keep: [], isCustom: true }, env: {} };
+    return { ...common, setup: { install, refresh: install, ...network, keep: [], isCustom: true }, env: {} };
   }
   const [install, refresh] = [commands("install").join(" && "), commands("refresh").join(" && ") || undefined];
   const keep = parts.flatMap((part) => part.keep ?? []);
   return {
     ...common,
-    setup: install ? { install, refresh, registry, keep, isCustom: false } : undefined,
+    setup: install ? { install, refresh, ...network, keep, isCustom: false } : undefined,
     env: Object.assign({}, ...parts.map((part) => part.env)),
   };
+}
+
+async function toolsOf(
+  files: ProjectFiles,
+  parts: Part[],
+  settings: ProjectSettings,
+): Promise<Pick<Project, "toolchains" | "devcontainer">> {
+  const { setup, test, sandbox, toolchains: chosen } = settings;
+  // Commands of the user's own may never touch a tool whose manifest merely lies about, but they must respect its pin.
+  const used = parts.filter((part) => setup === undefined || test === undefined || isNamed(part, settings));
+  // This takes pip from behind pyenv's shim, which fails where it cannot write to pyenv's own folder.
+  const python = /\bpip3? +install\b/.test(setup || "") ? [need("python")] : [];
+  const needs = [...used.flatMap((part) => part.needs), ...python];
+  const hasOwnImage = sandbox?.image !== undefined || chosen?.devcontainer === false;
+  const devcontainer = hasOwnImage ? undefined : await devcontainerIn(files);
+  const written = (await Promise.all([files, ...parts.map((part) => part.files)].map(pinsIn))).flat();
+  const implied = devcontainer ? pinOfImage(devcontainer) : [];
+  const pins = [
+    // A package manager's recipe meets its pin by itself.
+    ...written.filter(({ name }) => isTool(name) || !used.some(({ manager }) => manager === name)),
+    ...implied.filter(({ name }) => !written.some((pin) => pin.name === name)),
+  ];
+  const floors = needs.length > 0 ? await workflowFloors(files) : [];
+  return { toolchains: toolchainsOf({ pins, needs, floors }, chosen), devcontainer };
 }
 
 /** Equal for two commits that install the same dependencies with the same toolchains. */

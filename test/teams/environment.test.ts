@@ -5,13 +5,20 @@ import { cli, spawnCli } from "../support/cli.ts";
 import { HAS_DOCKER, prepareDeployment, TEST_IMAGE } from "../support/deployment.ts";
 import { BUGGY, FIX, SOUND } from "../support/repos.ts";
 import { bash, say } from "../support/scripted-model.ts";
+import { startNodeReleases } from "./registry.ts";
 
+const releases = await startNodeReleases();
+const [PINNED, TAMPERED, UNMET] = ["19.1.2", "19.1.3", "4"].map((pin) => makeRepo({ ...SOUND, ".nvmrc": pin }));
+const MOVED = makeRepo({ ...BUGGY, ".nvmrc": process.versions.node });
 let app;
 beforeAll(async () => {
-  // Keeps the installer of toolchains from asking any registry.
-  app = await startApp({ config: { defaults: { env: { PIP_NO_INDEX: 1, npm_config_offline: true } } } });
+  // Keeps the installer of toolchains from asking any host but our own.
+  const env = { PIP_NO_INDEX: 1, npm_config_offline: true, NODEJS_ORG_MIRROR: releases.url };
+  app = await startApp({
+    config: { defaults: { env }, registries: { node: { url: releases.url, repos: [PINNED, TAMPERED, UNMET, MOVED] } } },
+  });
 });
-afterAll(() => app.stop());
+afterAll(() => Promise.all([app.stop(), releases.stop()]));
 
 /** Counts the requests to it, and so shows whether it is fresh. */
 const COUNTER =
@@ -77,35 +84,76 @@ describe.concurrent("services", () => {
 describe.concurrent("a pin", () => {
   const version = process.versions.node;
 
-  test("that is met is in the receipt, beside one that nothing applies", async () => {
-    const repo = makeRepo({ "app/a": "", ".nvmrc": `\uFEFFv${version}\r\n`, ".tool-versions": "terraform 1.9.0\n" });
+  test("that is met is in the receipt, beside one of a tool that is absent", async () => {
+    const repo = makeRepo({ "app/a": "", ".nvmrc": `\uFEFFv${version}\r\n`, ".tool-versions": "absent-tool 1.9.0\n" });
     const job = await app.run([bash("touch b"), say("Done")], { repo, directory: "app", test: "ls a" });
     expect([job.outcome, job.toolchains]).toEqual([
       "branch_pushed",
       [
         { name: "node", version, pin: `${version} (.nvmrc)` },
-        { name: "terraform", version: null, pin: "1.9.0 (.tool-versions)" },
+        { name: "absent-tool", version: null, pin: "1.9.0 (.tool-versions)" },
       ],
     ]);
   });
 
   test("that cannot be met ends the job, unless the job chooses another", async () => {
-    const repo = makeRepo({ ...SOUND, ".nvmrc": "4" });
+    const repo = UNMET;
     const job = await app.run([say("Done")], { repo });
     expect([job.outcome, job.requests]).toEqual(["setup_failed", []]);
     expect(job.reason).toContain(`needs node 4 (.nvmrc), the sandbox has ${version}`);
     expect((await app.run([say("Done")], { repo, toolchains: { node: ">=20" } })).outcome).toBe("no_changes");
   });
 
+  test("of Node is installed from the project's own releases, if the checksum fits", async () => {
+    const { stdout } = await cli(app.env, "check", PINNED, TAMPERED, "--test", "[ $(node -v) = v19.1.2 ]", "--json");
+    expect(JSON.parse(stdout).items).toMatchObject([
+      { ready: true, toolchains: [{ name: "node", version: "19.1.2" }] },
+      { ready: false, cause: expect.stringContaining("has the wrong checksum") },
+    ]);
+  });
+
+  test("of any other tool ends the job if the sandbox has another version, unless it is ignored", async () => {
+    const repo = makeRepo({ ...SOUND, ".tool-versions": "curl 1.2.3\n" });
+    const job = await app.run([say("Done")], { repo });
+    expect([job.outcome, job.reason]).toEqual(["setup_failed", expect.stringContaining("{ ignore: [curl] }")]);
+    expect(await app.run([say("Done")], { repo, toolchains: { ignore: ["curl"] } })).toMatchObject({
+      outcome: "no_changes",
+      toolchains: [{ name: "curl", version: null }],
+    });
+  });
+
   test("that the change moves is resolved again, and never verified on the old version", async () => {
-    const repo = makeRepo({ ...BUGGY, ".nvmrc": version });
+    const repo = MOVED;
     const job = await app.run([bash(`${FIX}; echo 4 > .nvmrc`), say("Done")], { repo, gate: { repairRounds: 0 } });
     expect(job.outcome).toBe("gate_failed");
     expect(job.gate.checks[0].output).toContain("needs node 4 (.nvmrc)");
   });
 });
 
+describe.concurrent("a slow suite", () => {
+  test("has its own time, apart from the agent's, and the agent is told of a faster one", async () => {
+    const settings = { limits: { minutes: 0.1 }, test: "sleep 6.1", agent: { test: "make quick" } };
+    const job = await app.run([say("Done")], settings);
+    expect(job).toMatchObject({ outcome: "no_changes", gate: { passed: true } });
+    expect(JSON.stringify(job.requests[0].body)).toContain("`make quick`");
+  });
+
+  test("is cut off at its own limit, or else at the gate's", async () => {
+    const checks = [{ name: "patient", run: "sleep 0.7", timeoutMinutes: 1 }];
+    const gate = { timeoutMinutes: 0.005, repairRounds: 0, checks };
+    const job = await app.run([bash(FIX), say("Done")], { test: "sleep 99", gate });
+    expect(job.outcome).toBe("gate_failed");
+    expect(job.gate.checks).toMatchObject([{ timedOut: true }, { name: "patient", passed: true }]);
+  });
+});
+
 describe("check", () => {
+  test("that is interrupted says where it was", async () => {
+    const { child, done } = spawnCli(app.env, ["check", makeRepo(SOUND), "--test", "sleep 99"]);
+    child.stderr.on("data", (text) => String(text).includes("Running") && child.kill("SIGTERM"));
+    expect(await done).toMatchObject({ code: 1, stdout: expect.stringContaining('after "Running sleep 99"') });
+  });
+
   test("says what is ready and what would fix the rest, and leaves the snapshot warm", async () => {
     const needsDatabase = { ".pullwright.yaml": "test: curl -sS 127.0.0.1:5432" };
     const repos = [SOUND, BUGGY, { "README.md": "" }, needsDatabase].map((files) => makeRepo(files));

@@ -129,17 +129,31 @@ test("check takes a glob, and a repository that is not listed gets no access", a
   expect(registry.requests.length).toBe(before);
 });
 
-test("a host that setup used serves downloads only, until allowHosts names it", async () => {
+/** Runs a command under a policy. Its requests to the registry go through the proxy, as those to a public host would. */
+async function outputUnder(policy, command, prepare = () => {}) {
   const backend = await BubblewrapBackend.open(scratchFolder());
-  const answers = async (hosts) => {
-    const policy = { anyPublicHost: false, hosts, downloads: ["127.0.0.1"], operatorHosts: [registry.host] };
-    const sandbox = await Sandbox.start(backend, {
-      ...{ owner: { jobId: "downloads", attempt: 0 }, image: await backend.image(), mode: "workspace-write" },
-      ...{ cwd: "/workspace", env: { NO_PROXY: "", no_proxy: "" }, resources: SANDBOX_DEFAULTS },
-      ...{ egress: { policy, onRefusal() {} }, signal: new AbortController().signal },
-    });
-    const command = ["", "-I", "-X PUT -d source"].map((options) => status(`${options} ${registry.url}/a`)).join("; ");
-    return (await sandbox.exec(command, { timeoutMs: 60_000 }).finally(() => sandbox.destroy())).output.trim();
-  };
+  const sandbox = await Sandbox.start(backend, {
+    ...{ owner: { jobId: "downloads", attempt: 0 }, image: await backend.image(), mode: "workspace-write" },
+    ...{ cwd: "/workspace", env: { NO_PROXY: "", no_proxy: "" }, resources: SANDBOX_DEFAULTS },
+    egress: { policy: { anyPublicHost: false, hosts: [], operatorHosts: [registry.host], ...policy }, onRefusal() {} },
+    signal: new AbortController().signal,
+  });
+  prepare(sandbox);
+  return (await sandbox.exec(command, { timeoutMs: 60_000 }).finally(() => sandbox.destroy())).output.trim();
+}
+
+test("a host that setup used serves downloads only, until allowHosts names it", async () => {
+  const command = ["", "-I", "-X PUT -d source"].map((options) => status(`${options} ${registry.url}/a`)).join("; ");
+  const answers = (hosts) => outputUnder({ hosts, downloads: ["127.0.0.1"] }, command);
   expect([await answers([]), await answers([registry.host])]).toEqual(["200 200 403", "200 200 200"]);
+});
+
+test("a package manager that connects anew for each package shares the proxy's connections", async () => {
+  const before = registry.sockets.size;
+  const command = `curl -s -H 'Connection: close' '${registry.url}/a[1-60]'`;
+  const output = await outputUnder({ anyPublicHost: true, mayPool: true }, command, ({ egress }) =>
+    egress.poolConnections(),
+  );
+  expect(output).toBe("open to all".repeat(60));
+  expect(registry.sockets.size - before).toBeLessThan(40);
 });

@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { chmodSync, readFileSync } from "node:fs";
+import { createServer as createPlainServer } from "node:http";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { initRepo } from "../support/repos.ts";
@@ -41,6 +43,21 @@ function contents(url) {
   };
 }
 
+/** Node's download site, with a release 19.1.2, and a 19.1.3 that is not what its checksum says. */
+export async function startNodeReleases() {
+  const folder = initRepo(scratchFolder(), { "bin/node": "#!/bin/sh\necho v19.1.2" });
+  chmodSync(join(folder, "bin/node"), 0o755);
+  const build = execFileSync("tar", ["-cz", "./bin"], { cwd: folder });
+  const sum = createHash("sha256").update(build).digest("hex");
+  const server = createPlainServer(({ url }, response) => {
+    const [, version] = /^\/(v19\.1\.[23])\//.exec(url) ?? [];
+    if (!version) return response.writeHead(404).end();
+    if (url.endsWith(".txt")) return response.end(`${sum}  node-${version}-linux-${process.arch}.tar.gz\n`);
+    response.end(version === "v19.1.2" ? build : "something else");
+  });
+  return { url: await listen(server), stop: () => close(server) };
+}
+
 /** An HTTPS registry that wants the token below /private/, and takes uploads from anybody. */
 export async function startRegistry() {
   const folder = scratchFolder();
@@ -62,7 +79,9 @@ export async function startRegistry() {
         .end(hasToken ? content : "");
     },
   );
+  const sockets = new Set();
+  server.on("connection", (socket) => sockets.add(socket));
   const url = (await listen(server)).replace("http", "https");
   files = contents(url);
-  return { url, host: new URL(url).host, cert, requests, stop: () => close(server) };
+  return { url, host: new URL(url).host, cert, requests, sockets, stop: () => close(server) };
 }

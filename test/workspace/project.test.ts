@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { Mirror } from "../../src/workspace/mirror.ts";
 import { detectProject } from "../../src/workspace/project.ts";
-import { condaRange } from "../../src/workspace/toolchains/provide.ts";
+import { condaRange } from "../../src/workspace/toolchains/sources.ts";
 import { Tree } from "../../src/workspace/tree.ts";
 import { initRepo } from "../support/repos.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -88,6 +88,15 @@ const PINS = {
     { "build.gradle": "", gradlew: "", "gradle/wrapper/gradle-wrapper.properties": "gradle-6.9.2-bin.zip" },
     { java: ">=8 <=11" },
   ],
+  "go-container": [
+    { ".devcontainer.json": '{ "image": "images.test/devcontainers/go:1-1.23-bookworm" }' },
+    { go: "1.23" },
+  ],
+  "pinned-container": [{ ".devcontainer.json": '{ "image": "node:22-slim" }', ".nvmrc": "20" }, { node: "20" }],
+  others: [
+    { ".tool-versions": "ruby 3.3.0\nconstructor 1\npnpm 9\n", "package.json": manifest(), "pnpm-lock.yaml": "" },
+    { node: "", ruby: "3.3.0", constructor: "1" },
+  ],
   container: [{ ".devcontainer.json": '{ // "image": "old"\n "url": "http://x.test", "image": "team/dev:2" }' }, {}],
 };
 
@@ -115,6 +124,24 @@ test.each(Object.keys(PINS))("reads the pins of %s", async (directory) => {
   const { wants } = (await detectProject(tree, { directory })).toolchains;
   const versions = wants.map(({ tool, pins }) => [tool, pins.map(({ version }) => version.replace(/ +/g, " ")).join()]);
   expect(Object.fromEntries(versions)).toEqual(PINS[directory][1]);
+});
+
+test("with no pin, Node and Python are at least the oldest that the repository's CI runs on", async () => {
+  const url = initRepo(scratchFolder(), {
+    ".github/workflows/release.yml": "      node-version: 24 # was 16\n      python-version: '3.13'",
+    ".github/workflows/test.yml": 'node: [22.12.0, 24]\r\npython-version:\r\n  - "3.10"\r\n  - 3.9\r\nsteps: 11',
+    ...{ "package.json": manifest(), "setup.py": "", ...PYTEST, "pinned/package.json": "{}", "pinned/.nvmrc": "18" },
+  });
+  const own = new Mirror(scratchFolder(), { url }, new AbortController().signal);
+  const ownTree = await Tree.of(own, (await own.fetchBase()).commit);
+  const pins = async (directory) =>
+    (await detectProject(ownTree, { directory })).toolchains.wants.flatMap((want) => want.pins);
+  const floor = { source: ".github/workflows/test.yml", isPreference: true };
+  expect(await pins(".")).toMatchObject([
+    { name: "node", version: ">=22", ...floor },
+    { name: "python", version: ">=3.9", ...floor },
+  ]);
+  expect(await pins("pinned")).toMatchObject([{ version: "18" }]);
 });
 
 test("a dev container's image is used unless the job names one", async () => {

@@ -9,6 +9,8 @@ export interface EgressPolicy {
   /** Open for downloads only. A host that serves packages also takes uploads, under anybody's token. */
   downloads?: readonly string[];
   grants?: readonly Grant[];
+  /** The proxy may be told to `poolConnections`, so the sandbox must trust it. */
+  mayPool?: boolean;
   /** Those of `hosts` that may be private addresses, because the operator named them. */
   operatorHosts: readonly string[];
 }

@@ -21,6 +21,8 @@ import { proxyAuthority } from "./trust.ts";
 
 const SPARE_TUNNELS = 8;
 const MAX_TUNNELS = 256;
+/** More than a client needs that keeps its connections. */
+const TUNNELS_BEFORE_POOLING = 32;
 const TLS_HANDSHAKE = 0x16;
 
 export interface EgressOptions {
@@ -39,6 +41,8 @@ export class EgressProxy {
   readonly #upstreams = new Set<Duplex>();
   /** For a connection whose requests we read: the one origin that they can go to. */
   readonly #origins = new WeakMap<Duplex, string>();
+  /** By target, while connections are pooled. */
+  #tunnelCounts?: Map<string, number>;
   #policy: EgressPolicy;
   #forwarder: Forwarder;
 
@@ -101,6 +105,11 @@ export class EgressProxy {
     }
   }
 
+  /** From now on, ends TLS for an open host that gets connection after connection, and passes its requests over a few. */
+  poolConnections(): void {
+    this.#tunnelCounts = new Map();
+  }
+
   close(): void {
     for (const upstream of this.#upstreams) upstream.destroy();
     this.#forwarder.close();
@@ -118,7 +127,10 @@ export class EgressProxy {
       client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
       if (head.length > 0) client.unshift(head);
     };
-    if (isInspected(this.#policy, target)) {
+    const key = `${target.host}:${target.port}`;
+    const earlier = this.#tunnelCounts?.get(key) ?? 0;
+    this.#tunnelCounts?.set(key, earlier + 1);
+    if (isInspected(this.#policy, target) || earlier >= TUNNELS_BEFORE_POOLING) {
       accept();
       return this.#inspect(client, target);
     }

@@ -36,7 +36,7 @@ export interface Trust {
 
 /** The authorities that a sandbox can meet: ours where the proxy ends TLS, and the host's where it only tunnels. */
 export async function trustFor(policy: EgressPolicy): Promise<Trust> {
-  const inspects = inspectsAny(policy);
+  const inspects = inspectsAny(policy) || Boolean(policy.mayPool);
   const tunnels = policy.anyPublicHost || policy.hosts.length > 0 || !inspects;
   const pem = (inspects ? (await proxyAuthority()).pem : "") + (tunnels ? hostCertificates() : "");
   return { pem, keyStore: keyStoreOf(pem), isSpecial: inspects || Boolean(process.env.NODE_EXTRA_CA_CERTS) };

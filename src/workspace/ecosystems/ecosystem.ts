@@ -27,6 +27,8 @@ export interface Recipe {
   keep?: string[];
   /** Prints the URLs of the configured registry, which stays open after setup. */
   registry?: string;
+  /** Behind a proxy it opens a new connection for each package. */
+  reconnects?: boolean;
   env?: Record<string, string>;
 }
 

@@ -161,6 +161,7 @@ async function detect(manager: Manager, files: ProjectFiles): Promise<Recipe | u
     test: hasTest(parseManifest(await files.read("package.json"))) ? `${manager.name} test` : testOfMembers,
     keep: KEEP,
     registry: atRoot(manager.registry),
+    reconnects: manager !== NPM,
   };
 }
 

@@ -29,6 +29,9 @@ const GO: Ecosystem = {
 
 const CLEAN_OWN_CRATES = `cargo tree --workspace --edges normal,build,dev --prefix none | awk '/ \\(\\//{print "-p", $1}' | sort -u | xargs cargo clean`;
 
+/** Cargo cannot print its registry. Where setup has not been there, fetching a small crate shows the proxy its hosts. */
+const VISIT_REGISTRY = `[ -d $CARGO_HOME/registry ] || (cd $(mktemp -d) && cargo init --name probe && echo 'cfg-if = "1"' >> Cargo.toml && cargo fetch) &>/dev/null`;
+
 const CARGO: Ecosystem = {
   name: "cargo",
   language: "rust",
@@ -45,6 +48,7 @@ const CARGO: Ecosystem = {
       install: `cargo fetch && { ${test} --no-run || true; } && { ${CLEAN_OWN_CRATES} || cargo clean; }`,
       test,
       keep: ["target", "Cargo.lock"],
+      registry: VISIT_REGISTRY,
     };
   },
 };

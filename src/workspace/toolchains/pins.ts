@@ -1,4 +1,4 @@
-import { Tool } from "../../domain/toolchain.ts";
+import type { Tool } from "../../domain/toolchain.ts";
 import type { ProjectFiles } from "../ecosystems/ecosystem.ts";
 
 /** A version that a repository or a job asks for. */
@@ -7,7 +7,7 @@ export interface Pin {
   /** A range as npm writes it, or else a name such as "nightly". */
   version: string;
   source: string;
-  /** Our own choice, which yields to the image's version if it cannot be installed. */
+  /** Dropped if it cannot be met. */
   isPreference?: boolean;
 }
 
@@ -21,20 +21,9 @@ const VERSION_FILES: [string, Tool][] = [
   [".java-version", "java"],
 ];
 const DEVCONTAINERS = [".devcontainer/devcontainer.json", ".devcontainer.json"];
-const ALIASES: Record<string, Tool> = { nodejs: "node", golang: "go" };
-const NODE_LTS = [
-  "argon",
-  "boron",
-  "carbon",
-  "dubnium",
-  "erbium",
-  "fermium",
-  "gallium",
-  "hydrogen",
-  "iron",
-  "jod",
-  "krypton",
-];
+const ALIASES = new Map(Object.entries({ nodejs: "node", golang: "go" }));
+/** Node 4, 6 and so on. */
+const NODE_LTS = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton".split(" ");
 
 export const PIN_FILES =
   /(^|\/)(\.nvmrc|\.(node|python|go|java)-version|\.tool-versions|rust-toolchain(\.toml)?|\.?devcontainer\.json)$/;
@@ -53,15 +42,15 @@ export async function pinsIn(files: ProjectFiles | undefined): Promise<Pin[]> {
     add(tool, isToml ? /^\s*channel\s*=\s*["'](.+?)["']/m.exec(text)?.[1] : wordsOf(text)[0]?.[0], file);
   }
   for (const [name = "", version] of wordsOf(await files.read(".tool-versions"))) {
-    add(ALIASES[name] ?? name, version, ".tool-versions");
+    add(ALIASES.get(name) ?? name, version, ".tool-versions");
   }
   const all = [...pins, ...(await pinsIn(files.parent()))];
   return all.filter((pin) => all.find(({ name }) => name === pin.name) === pin);
 }
 
-/** The exact release of a package manager that `.tool-versions` names. */
+/** The release of a package manager that `.tool-versions` names. */
 export async function releaseOf(name: string, files: ProjectFiles): Promise<Pin | undefined> {
-  return (await pinsIn(files)).find((pin) => pin.name === name && /^\d+\.\d+\.\d+$/.test(pin.version));
+  return (await pinsIn(files)).find((pin) => pin.name === name && /^\d+(\.\d+)*$/.test(pin.version));
 }
 
 /** The image that a dev container names. One that is built from a Dockerfile has none. */
@@ -72,10 +61,6 @@ export async function devcontainerIn(files: ProjectFiles | undefined): Promise<P
   const uncommented = (await files.read(file)).replace(/("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g, "$1");
   const version = /"image"\s*:\s*"([^"]+)"/.exec(uncommented)?.[1];
   return version ? { name: "devcontainer", version, source: files.prefix + file } : undefined;
-}
-
-export function isTool(name: string): name is Tool {
-  return Tool.safeParse(name).success;
 }
 
 function wordsOf(text: string): string[][] {
