@@ -156,6 +156,7 @@ export class Workspace {
     const failure = unmet || (project.setup?.isCustom && (await this.#outfit.startServices(sandbox, "image")));
     if (failure) await this.#failSetup(failure, false);
     await checkOut(sandbox, sources, base.branch);
+    await this.#outfit.poolConnections(sandbox);
     const run = project.setup && (await runSetup(sandbox, project.setup.install));
     if (run && run.exitCode !== 0) await this.#failSetup(run, false);
     const hosts = await hostsToKeepOpen(sandbox, project.setup);
@@ -203,6 +204,7 @@ export class Workspace {
           hosts: [...resources.allowHosts, ...operatorHosts],
           downloads: snapshot?.hosts,
           grants: registries.grants,
+          mayPool: !snapshot && project.setup?.reconnects,
           operatorHosts,
         },
         onRefusal: (data) => {
