@@ -1,4 +1,4 @@
-import { oneLine } from "../dist/domain/text.js";
+import { oneLine } from "../src/domain/text.ts";
 
 export function figure(value, unit = "") {
   return `${value.toLocaleString("en-US", { maximumFractionDigits: value < 100 ? 1 : 0 })} ${unit}`.trim();

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
@@ -30,10 +31,11 @@ test("the audit fails when fencing is taken out", async () => {
 /** A copy of the built program in which a write counts whoever holds the job. */
 function unfencedProgram() {
   const root = scratchFolder();
-  for (const name of ["dist", "migrations", "package.json"]) cpSync(name, join(root, name), { recursive: true });
+  for (const name of ["src", "scripts", "dist", "migrations", "package.json", "tsconfig.json"])
+ cpSync(name, join(root, name), { recursive: true });
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   const cut = (name, fence, rest) => {
-    const file = join(root, "dist/store", name);
+    const file = join(root, "src/store", name);
     const source = readFileSync(file, "utf8");
     expect(source).toContain(fence);
     writeFileSync(
@@ -41,8 +43,9 @@ function unfencedProgram() {
       source.replaceAll(fence, () => rest),
     );
   };
-  cut("events.js", "attempt = $2 AND last_seq = $4 - $3::int", "$2::int + $3::int > 0");
-  cut("events.js", "AS event (seq, type, time, data)", "AS event (seq, type, time, data) ON CONFLICT DO NOTHING");
-  for (const name of ["leases.js", "publications.js"]) cut(name, "attempt = $2 AND status = 'running'", "$2::int > 0");
+  cut("events.ts", "attempt = $2 AND last_seq = $4 - $3::int", "$2::int + $3::int > 0");
+  cut("events.ts", "AS event (seq, type, time, data)", "AS event (seq, type, time, data) ON CONFLICT DO NOTHING");
+  for (const name of ["leases.ts", "publications.ts"]) cut(name, "attempt = $2 AND status = 'running'", "$2::int > 0");
+  execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: root });
   return join(root, "dist/cli/main.js");
 }
