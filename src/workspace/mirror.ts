@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm, utimes } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import lockfile from "proper-lockfile";
 import type { Base } from "../domain/change.ts";
 import { JobFailure } from "../domain/errors.ts";
@@ -9,7 +10,7 @@ import { nearest } from "../domain/parse.ts";
 import { GitError, type GitOptions, git, gitText, type Remote } from "./git.ts";
 
 const HEADS = "refs/heads/";
-const LOCK_RETRIES = { forever: true, minTimeout: 20, maxTimeout: 500 };
+const MAX_LOCK_WAIT_MS = 500;
 
 /** One job's view of a bare copy of a repository, which only the worker touches. */
 export class Mirror {
@@ -56,7 +57,7 @@ export class Mirror {
     await utimes(this.folder, new Date(), new Date()).catch(() => {});
     if (await this.has(commit)) return;
     await this.#create(commit.length === 64 ? "sha256" : "sha1");
-    const release = await lockfile.lock(this.folder, { retries: LOCK_RETRIES, onCompromised: () => {} });
+    const release = await this.#lock();
     try {
       // Under a name of our own: "a" and "a/b" can both have been branches.
       const target =
@@ -109,6 +110,19 @@ export class Mirror {
     return gitText("/", args, { remote: this.remote, signal: this.#signal }).catch((error) => {
       throw this.#unreachable(error);
     });
+  }
+
+  /** Waits for other jobs' fetches, here or in another process, unless this job ends first. */
+  async #lock(): Promise<() => Promise<void>> {
+    for (let waitMs = 20; ; waitMs = Math.min(2 * waitMs, MAX_LOCK_WAIT_MS)) {
+      this.#signal.throwIfAborted();
+      try {
+        return await lockfile.lock(this.folder, { onCompromised: () => {} });
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "ELOCKED") throw error;
+      }
+      await sleep(waitMs);
+    }
   }
 
   async #create(format: string): Promise<void> {

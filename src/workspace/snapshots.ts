@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { link, mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import pTimeout from "p-timeout";
 import { z } from "zod";
 import type { SandboxBackend } from "../sandbox/backend.ts";
 
@@ -47,9 +48,9 @@ export class Snapshots {
     this.#maxBytes = maxBytes;
   }
 
-  /** Jobs that want one key at the same time build it once. */
-  acquire(key: string, build: Build): Promise<SnapshotLease> {
-    return this.#inTurn(key, async () => {
+  /** Jobs that want one key at the same time build it once. `signal` ends the wait for another job's build. */
+  acquire(key: string, build: Build, signal?: AbortSignal): Promise<SnapshotLease> {
+    return this.#inTurn(key, signal, async () => {
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
       const known = await this.#read(key);
       if (known && isExpired(known)) await this.#removeUnlessUsed(key);
@@ -83,11 +84,12 @@ export class Snapshots {
     }
   }
 
-  #inTurn<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
-    const result = (this.#turns.get(key) ?? Promise.resolve()).then(task);
-    const turn: Promise<unknown> = result
-      .catch(() => {})
-      .then(() => this.#turns.get(key) === turn && this.#turns.delete(key));
+  #inTurn<Result>(key: string, signal: AbortSignal | undefined, task: () => Promise<Result>): Promise<Result> {
+    const before = this.#turns.get(key) ?? Promise.resolve();
+    const result = pTimeout(before, { milliseconds: Number.POSITIVE_INFINITY, signal }).then(task);
+    const turn: Promise<unknown> = Promise.allSettled([before, result]).then(
+      () => this.#turns.get(key) === turn && this.#turns.delete(key),
+    );
     this.#turns.set(key, turn);
     return result;
   }
@@ -124,7 +126,8 @@ export class Snapshots {
     let bytes = entries.reduce((sum, { snapshot }) => sum + (snapshot?.bytes ?? 0), 0);
     for (const { key, snapshot } of entries.sort((a, b) => b.idleMs - a.idleMs)) {
       if (!snapshot || this.#turns.has(key) || (bytes <= this.#maxBytes && !isExpired(snapshot))) continue;
-      if (await this.#inTurn(key, () => this.#removeUnlessUsed(key)).catch(() => false)) bytes -= snapshot.bytes;
+      if (await this.#inTurn(key, undefined, () => this.#removeUnlessUsed(key)).catch(() => false))
+        bytes -= snapshot.bytes;
     }
   }
 

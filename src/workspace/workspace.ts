@@ -140,10 +140,12 @@ export class Workspace {
       ...[project.toolchains.wants, registries.identity],
     ];
     let cached = true;
-    const lease = await snapshots.acquire(createHash("sha256").update(JSON.stringify(identity)).digest("hex"), () => {
+    const build = (): Promise<Omit<Snapshot, "createdAt">> => {
       cached = false;
       return this.#buildSnapshot(image, sources);
-    });
+    };
+    const key = createHash("sha256").update(JSON.stringify(identity)).digest("hex");
+    const lease = await snapshots.acquire(key, build, this.#signal);
     if (cached)
       void log.append({ type: "setup.finished", data: { cached, ms: 0, hosts: lease.snapshot.hosts, output: "" } });
     return { ...lease, image, sources };

@@ -34,3 +34,23 @@ test("builds a key once, and evicts the least recently used that nobody holds", 
   ]);
   await held.release();
 });
+
+test("a cancelled job stops waiting for another's setup, and the next in line still gets it", async () => {
+  const home = scratchFolder();
+  const snapshots = new Snapshots(join(home, "snapshots"), new BubblewrapBackend(home, { overlay: true }), 250);
+  mkdirSync(join(home, "layers/slow"), { recursive: true });
+  let finish;
+  const setup = new Promise((resolve) => {
+    finish = () => resolve({ id: "slow", bytes: 1, hosts: [], held: { commits: {}, lfsObjects: [] } });
+  });
+  const again = () => Promise.reject(new Error("Built twice"));
+  const cancel = new AbortController();
+  const first = snapshots.acquire("key", () => setup);
+  const cancelled = snapshots.acquire("key", again, cancel.signal);
+  cancel.abort(new Error("Cancelled"));
+  await expect(cancelled).rejects.toThrow("Cancelled");
+
+  const next = snapshots.acquire("key", again);
+  finish();
+  expect((await next).snapshot).toEqual((await first).snapshot);
+});
