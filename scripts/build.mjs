@@ -9,7 +9,9 @@ for (const name of readdirSync("dist")) if (name !== "dashboard") rmSync(`dist/$
 await buildDashboard();
 await buildProgram();
 // For the client's and plugins' types. `npm run check` does the type checking.
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck", "--emitDeclarationOnly"], { stdio: "inherit" });
+execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck", "--emitDeclarationOnly"], {
+  stdio: "inherit",
+});
 buildSync({
   entryPoints: { guest: "src/sandbox/guest/main.ts", browser: "src/gate/browser/driver/main.ts" },
   outdir: "dist",

@@ -6,6 +6,7 @@ import { isActive } from "../domain/outcome.ts";
 import type { Redactor } from "../domain/redactor.ts";
 import { locateRepo } from "../domain/repo.ts";
 import { type JobSettings, resolveSettings } from "../domain/settings.ts";
+import { batched } from "../store/batch.ts";
 import type { Database } from "../store/database.ts";
 import { insertJob, type Job, type NewJob } from "../store/jobs.ts";
 import { listClaimable } from "../store/leases.ts";
@@ -62,15 +63,18 @@ export async function dispatch(queue: JobQueue, job: Job): Promise<void> {
   if (!isActive(job.status)) return;
   queue.ownJobs?.add(job.id);
   // The job is safe in the store by now, and a worker's reconciler makes up for a failure here.
-  if (!job.leased) await reconcile(queue, job.repoKey).catch(() => {});
+  if (!job.leased) await sendNextOf(queue, job.repoKey).catch(() => {});
 }
 
 /** Sends the jobs that could run now: those that the queue lost, a dead worker's, and those whose turn has come. */
-export async function reconcile(queue: JobQueue, repoKey?: string): Promise<void> {
+export async function reconcile(queue: JobQueue, repoKeys?: string[]): Promise<undefined> {
   const ids = queue.ownJobs && [...queue.ownJobs];
-  const jobs = await listClaimable(queue.db, queue.config.worker.writersPerRepo, { repoKey, ids });
+  const jobs = await listClaimable(queue.db, queue.config.worker.writersPerRepo, { repoKeys, ids });
   await queue.delivery.send(jobs);
 }
+
+/** The same for one repository. */
+export const sendNextOf: (queue: JobQueue, repoKey: string) => Promise<void> = batched(reconcile);
 
 function hashOf(request: JobRequest): string {
   const sortKeys = (_key: string, value: unknown): unknown =>

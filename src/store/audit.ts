@@ -1,13 +1,18 @@
 import type { AuditEntry } from "../domain/access.ts";
 import type { Page } from "../domain/receipt.ts";
+import { batched } from "./batch.ts";
 import type { Queryable } from "./database.ts";
 import { iso } from "./tokens.ts";
 
-export async function insertAuditEntry(db: Queryable, entry: Omit<AuditEntry, "id" | "time">): Promise<void> {
-  await db.query("INSERT INTO pullwright.audit (actor, action, target, status, address) VALUES ($1, $2, $3, $4, $5)", [
-    ...[entry.actor, entry.action, entry.target, entry.status, entry.address],
-  ]);
-}
+export const insertAuditEntry = batched(
+  async (db: Queryable, entries: Omit<AuditEntry, "id" | "time">[]): Promise<undefined> => {
+    await db.query(
+      `INSERT INTO pullwright.audit (actor, action, target, status, address)
+       SELECT * FROM json_to_recordset($1) AS (actor text, action text, target text, status smallint, address text)`,
+      [JSON.stringify(entries)],
+    );
+  },
+);
 
 /** Newest first. */
 export async function listAudit(db: Queryable, page: { limit: number; cursor?: string }): Promise<Page<AuditEntry>> {

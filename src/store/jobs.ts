@@ -3,6 +3,7 @@ import type { JobRequest, Trigger } from "../domain/job.ts";
 import type { Outcome, Status } from "../domain/outcome.ts";
 import { NO_PROGRESS } from "../domain/progress.ts";
 import type { Progress, Receipt } from "../domain/receipt.ts";
+import { batched } from "./batch.ts";
 import type { Queryable } from "./database.ts";
 
 export interface Job {
@@ -44,16 +45,33 @@ export type NewJob = Pick<Job, "id" | "key" | "requestHash" | "request" | "repoK
 
 /** Gives the job that holds the key, which is an earlier one if its `id` differs. */
 export async function insertJob(db: Queryable, job: NewJob): Promise<Job> {
-  const inserted = await db.query<Job>(
-    `INSERT INTO pullwright.jobs (id, key, request_hash, request, repo_key, trigger, progress, priority)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (key) DO NOTHING RETURNING ${JOB_COLUMNS}`,
-    [job.id, job.key, job.requestHash, job.request, job.repoKey, job.trigger, NO_PROGRESS, job.priority ?? 0],
-  );
-  if (inserted.rows[0]) return inserted.rows[0];
+  const inserted = await insertUnlessKeyTaken(db, job);
+  if (inserted) return inserted;
   // A second statement, because the first one's snapshot cannot see a row that was committed while it waited.
   const earlier = await db.query<Job>(`SELECT ${JOB_COLUMNS} FROM pullwright.jobs WHERE key = $1`, [job.key]);
   return earlier.rows[0] ?? insertJob(db, job);
 }
+
+const insertUnlessKeyTaken = batched(async (db: Queryable, jobs: NewJob[]): Promise<(Job | undefined)[]> => {
+  const { rows } = await db.query<Job>(
+    `INSERT INTO pullwright.jobs (id, key, request_hash, request, repo_key, trigger, priority, progress)
+     SELECT id, key, hash, request::json, repo, trigger::jsonb, priority, $8
+     FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::int[])
+       AS job (id, key, hash, request, repo, trigger, priority)
+     ON CONFLICT (key) DO NOTHING RETURNING ${JOB_COLUMNS}`,
+    [
+      jobs.map((job) => job.id),
+      jobs.map((job) => job.key),
+      jobs.map((job) => job.requestHash),
+      jobs.map((job) => JSON.stringify(job.request)),
+      jobs.map((job) => job.repoKey),
+      jobs.map((job) => JSON.stringify(job.trigger)),
+      jobs.map((job) => job.priority ?? 0),
+      NO_PROGRESS,
+    ],
+  );
+  return jobs.map(({ id }) => rows.find((row) => row.id === id));
+});
 
 export async function getJob(db: Queryable, id: string, locking: "" | "FOR UPDATE" = ""): Promise<Job> {
   const { rows } = await db.query<Job>(`SELECT ${JOB_COLUMNS} FROM pullwright.jobs WHERE id = $1 ${locking}`, [id]);

@@ -73,11 +73,11 @@ export async function requeueAllRunning(db: Queryable): Promise<void> {
 export async function listClaimable(
   db: Queryable,
   writersPerRepo: number,
-  only: { repoKey?: string; ids?: string[] },
+  only: { repoKeys?: string[]; ids?: string[] },
 ): Promise<Turn[]> {
-  const repos = only.repoKey
-    ? "SELECT $2::text AS key"
-    : "SELECT DISTINCT repo_key AS key FROM pullwright.jobs WHERE status IN ('queued', 'running') AND $2::text IS NULL";
+  const repos = only.repoKeys
+    ? "SELECT DISTINCT unnest($2::text[]) AS key"
+    : "SELECT DISTINCT repo_key AS key FROM pullwright.jobs WHERE status IN ('queued', 'running') AND $2::text[] IS NULL";
   const jobs = `SELECT id, attempt, priority, position FROM pullwright.jobs
     WHERE repo_key = repo.key AND ($3::text[] IS NULL OR id = ANY($3))`;
   const { rows } = await db.query<Turn>(
@@ -85,7 +85,7 @@ export async function listClaimable(
        (${jobs} AND ${STRANDED}) UNION ALL
        (${jobs} AND ${DUE} ORDER BY priority DESC, position LIMIT greatest(0, $1 - ${writersOf("repo.key")}))
      ) job ORDER BY priority DESC, position`,
-    [writersPerRepo, only.repoKey ?? null, only.ids ?? null],
+    [writersPerRepo, only.repoKeys ?? null, only.ids ?? null],
   );
   return rows;
 }

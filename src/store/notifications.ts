@@ -3,21 +3,24 @@ import type { Connection, Database } from "./database.ts";
 
 const RECONNECT_MS = 1000;
 
-type Topic = "events" | "cancel" | "calls";
+export type Topic = "events" | "cancel" | "calls";
 
 /** Wakes whoever waits on a job or a provider. A notification can be lost, so listeners also look again on a timer. */
 export class Notifications {
   readonly #db: Database;
+  readonly #topics: Topic[];
   readonly #listeners = new EventEmitter().setMaxListeners(0);
   #connection?: Connection;
   #closed = false;
 
-  private constructor(db: Database) {
+  private constructor(db: Database, topics: Topic[]) {
     this.#db = db;
+    this.#topics = topics;
   }
 
-  static async open(db: Database): Promise<Notifications> {
-    const notifications = new Notifications(db);
+  /** A process hears only its `topics`, or each event of each job would wake the whole fleet. */
+  static async open(db: Database, topics: Topic[]): Promise<Notifications> {
+    const notifications = new Notifications(db, topics);
     await notifications.#listen();
     return notifications;
   }
@@ -39,7 +42,7 @@ export class Notifications {
     this.#connection = connection;
     if (this.#closed) return this.#drop();
     connection.on("notification", ({ channel, payload }) => this.#listeners.emit(`${channel}:${payload}`));
-    await connection.query("LISTEN pullwright_events; LISTEN pullwright_cancel; LISTEN pullwright_calls");
+    await connection.query(this.#topics.map((topic) => `LISTEN pullwright_${topic};`).join(""));
     connection.once("error", () => this.#reconnect());
     // Whatever was sent while nobody listened is lost.
     for (const name of this.#listeners.eventNames()) this.#listeners.emit(name);

@@ -22,6 +22,13 @@ export async function checkOut(db: Queryable, name: string): Promise<void> {
   await db.query("DELETE FROM pullwright.workers WHERE name = $1", [name]);
 }
 
+export async function countWorkers(db: Queryable): Promise<number> {
+  const { rows } = await db.query<{ count: number }>(
+    `SELECT count(*)::int FROM pullwright.workers WHERE seen_at > now() - ${SILENCE}`,
+  );
+  return rows[0]?.count ?? 0;
+}
+
 export async function listWorkers(db: Queryable): Promise<(Worker & Presence)[]> {
   const { rows } = await db.query<Worker & Presence>(
     `SELECT name, slots, sandbox, variables, ${iso("started_at")} AS "startedAt",

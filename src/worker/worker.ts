@@ -1,11 +1,14 @@
 import { setMaxListeners } from "node:events";
-import { reconcile } from "../queue/queue.ts";
+import { reconcile, sendNextOf } from "../queue/queue.ts";
 import { claimJob } from "../store/leases.ts";
 import { PatientDatabase } from "../store/outage.ts";
+import { countWorkers } from "../store/workers.ts";
 import { runAttempt } from "./attempt.ts";
 import type { WorkerServices } from "./services.ts";
 
 const RECONCILE_MS = 2000;
+/** However large the fleet, about this many of its workers reconcile in each round. */
+const RECONCILERS = 4;
 
 export interface Worker {
   /** Hands the running jobs back to the queue, and resolves when their sandboxes are gone. */
@@ -30,7 +33,7 @@ export function startWorker(given: WorkerServices, concurrency = given.config.wo
     if (!job) return;
     held.add(id);
     await runAttempt(services, job, stopping.signal).finally(() => held.delete(id));
-    await reconcile(queue, job.repoKey);
+    await sendNextOf(queue, job.repoKey);
   };
   const track = (work: Promise<void>): Promise<void> => {
     const tracked = work
@@ -39,8 +42,11 @@ export function startWorker(given: WorkerServices, concurrency = given.config.wo
     running.add(tracked);
     return tracked;
   };
+  const reconcileByLot = async (): Promise<void> => {
+    if (Math.random() * (await countWorkers(db)) < RECONCILERS) await reconcile(queue);
+  };
   // One at a time, or they would pile up during an outage.
-  const tick = (): void => void track(reconcile(queue)).then(() => stopping.signal.aborted || timer.refresh());
+  const tick = (): void => void track(reconcileByLot()).then(() => stopping.signal.aborted || timer.refresh());
 
   const stopReceiving = queue.delivery.receive(concurrency, (id) => track(handle(id)));
   const timer = setTimeout(tick, RECONCILE_MS);

@@ -32,7 +32,7 @@ test("the audit fails when fencing is taken out", async () => {
 function unfencedProgram() {
   const root = scratchFolder();
   for (const name of ["src", "scripts", "dist", "migrations", "package.json", "tsconfig.json"])
- cpSync(name, join(root, name), { recursive: true });
+    cpSync(name, join(root, name), { recursive: true });
   symlinkSync(resolve("node_modules"), join(root, "node_modules"));
   const cut = (name, fence, rest) => {
     const file = join(root, "src/store", name);

@@ -3,10 +3,10 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { Closers } from "../../src/cli/service/closers.ts";
 import { openStorage } from "../../src/cli/service/storage.ts";
 import { cancel, retry } from "../../src/queue/actions.ts";
-import { reconcile } from "../../src/queue/queue.ts";
+import { draftJob, reconcile, submit } from "../../src/queue/queue.ts";
 import { lastCheckpoint, saveCheckpoint } from "../../src/store/checkpoints.ts";
 import { listEvents } from "../../src/store/events.ts";
-import { getJob, receiptOf } from "../../src/store/jobs.ts";
+import { getJob, insertJob, receiptOf } from "../../src/store/jobs.ts";
 import { listClaimable, releaseLease, renewLease } from "../../src/store/leases.ts";
 import { countAhead, enterLine, leaveLine } from "../../src/store/provider-calls.ts";
 import { beginPublication } from "../../src/store/publications.ts";
@@ -14,6 +14,8 @@ import { removeOldTrajectories } from "../../src/store/retention.ts";
 import { Journal, LeaseLost } from "../../src/worker/journal.ts";
 import { prepareDeployment } from "../support/deployment.ts";
 import { FINISHED, NOTE, storeBench } from "./store-bench.ts";
+
+const API = { kind: "api", by: "test" };
 
 describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (storage) => {
   const closers = new Closers();
@@ -48,6 +50,29 @@ describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (s
     expect(await claimAll(1)).toHaveLength(1);
     expect(await claimAll(2)).toHaveLength(1);
     expect(await claimAll(10)).toHaveLength(1);
+  });
+
+  test("submissions that come at once keep their order, and each key makes one job", async () => {
+    const jobs = Array.from({ length: 250 }, (_, index) => ({
+      key: `k${index % 200}`,
+      task: `"${index % 200}" \\ {,}`,
+    }));
+    const answers = await Promise.all(
+      jobs.map(({ key, task }) => submit(bench.queue, { request: { repo: "/repo", task }, trigger: API, key })),
+    );
+    expect(answers.map(({ job }) => ({ key: job.key, task: job.request.task }))).toEqual(jobs);
+    expect(answers.map(({ created }) => created)).toEqual(jobs.map((_, index) => index < 200));
+    expect(await claimable(1000)).toEqual(answers.slice(0, 200).map(({ job }) => job.id));
+  });
+
+  test("a job that the store refuses does not fail those that share its statement", async () => {
+    const draft = () => ({
+      ...draftJob(bench.queue, { request: { repo: "/r", task: "T" }, trigger: API }),
+      repoKey: "/r",
+    });
+    const drafts = [draft(), draft(), { ...draft(), repoKey: null }, draft()];
+    const results = await Promise.allSettled(drafts.map((each) => insertJob(db, each)));
+    expect(results.map(({ value }) => value?.id)).toEqual([drafts[0].id, drafts[1].id, undefined, drafts[3].id]);
   });
 
   test("a job is taken over only once its lease has run out, and until then keeps its repository", async () => {

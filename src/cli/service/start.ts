@@ -1,7 +1,6 @@
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
-import { listen } from "../../api/front.ts";
 import type { Config } from "../../domain/config.ts";
 import { InputError } from "../../domain/errors.ts";
 import type { Redactor } from "../../domain/redactor.ts";
@@ -11,7 +10,7 @@ import type { JobQueue } from "../../queue/queue.ts";
 import type { SandboxBackend } from "../../sandbox/backend.ts";
 import { chooseBackend } from "../../sandbox/choose-backend.ts";
 import type { Database } from "../../store/database.ts";
-import { Notifications } from "../../store/notifications.ts";
+import { Notifications, type Topic } from "../../store/notifications.ts";
 import { removeOldTrajectories } from "../../store/retention.ts";
 import { CHECK_IN_MS, checkIn, checkOut } from "../../store/workers.ts";
 import { adminToken, createHome, knownToken } from "../home.ts";
@@ -26,6 +25,8 @@ import { catchUpReports, connectionsOf, variablesSetHere } from "./reporting.ts"
 import { openStorage, type StorageUrls } from "./storage.ts";
 
 export type Role = "api" | "scheduler" | "worker";
+
+const TOPICS: Record<Role, Topic[]> = { api: ["events"], scheduler: [], worker: ["cancel", "calls"] };
 
 export interface Service {
   /** Empty, like `token`, without the role `api`. */
@@ -91,7 +92,8 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
     ? await chooseBackend(config.sandbox, home).catch((error: Error) => (isCommand ? error : Promise.reject(error)))
     : undefined;
   const { db, delivery } = await openStorage(home, options, logger, closers);
-  const notifications = closers.add(await Notifications.open(db), (opened) => opened.close());
+  const topics = roles.flatMap((role) => TOPICS[role]);
+  const notifications = closers.add(await Notifications.open(db, topics), (opened) => opened.close());
   const forges = new Forges(config.forges, process.env, redactor);
   const queue: JobQueue = {
     ...{ db, delivery, config, redactor },
@@ -115,7 +117,7 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
 }
 
 async function playApi(core: Core, token: string, { host, port, isCommand }: ServiceOptions): Promise<string> {
-  const { createApi } = await import("../../api/server.ts");
+  const [{ createApi }, { listen }] = await Promise.all([import("../../api/server.ts"), import("../../api/front.ts")]);
   const inbox = (await import("../../inbox/start.ts")).startInbox(core);
   const api = await createApi({
     ...core,

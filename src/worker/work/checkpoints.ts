@@ -15,6 +15,8 @@ const HEAD_START_MS = 100;
 /** Past this, an attempt keeps only its newest checkpoints. */
 const MAX_KEPT_BYTES = 50 * MB;
 
+const OPENS: Partial<Record<JobEvent["type"], number>> = { "tool.call": 1, "tool.result": -1 };
+
 export interface Restored {
   sandbox: Sandbox;
   setupResidue: Residue;
@@ -61,6 +63,7 @@ export class Checkpointer {
   readonly #take: () => Promise<{ patch: Buffer }>;
   /** The event since which no tool has been running. */
   #restingAt?: number;
+  #openCalls: number;
   #saved?: Buffer;
   #keptBytes = 0;
   #working: Promise<void> = Promise.resolve();
@@ -68,6 +71,7 @@ export class Checkpointer {
   constructor(attempt: Attempt, base: string, { sandbox, setupResidue }: Restored) {
     this.#attempt = attempt;
     this.#take = () => takePatch(sandbox, base, [setupResidue]);
+    this.#openCalls = attempt.log.events.reduce((sum, { type }) => sum + (OPENS[type] ?? 0), 0);
     attempt.log.watch((event) => this.#notice(event));
   }
 
@@ -78,10 +82,10 @@ export class Checkpointer {
   }
 
   #notice({ type, seq }: JobEvent): void {
-    const { log, services, job } = this.#attempt;
+    const { services, job } = this.#attempt;
     if (type === "tool.call" || type === "agent.finished") this.#restingAt = undefined;
-    const count = (wanted: JobEvent["type"]): number => log.events.filter((event) => event.type === wanted).length;
-    if (type !== "tool.result" || count("tool.call") > count("tool.result")) return;
+    this.#openCalls += OPENS[type] ?? 0;
+    if (type !== "tool.result" || this.#openCalls > 0) return;
     this.#restingAt = seq;
     setTimeout(() => {
       this.#working = this.#working
