@@ -10,17 +10,16 @@ import { scratchFolder } from "../support/scratch.ts";
 
 const bench = checkBench();
 
-/** Each test notes that it ran. "doubted" fails as often as /tmp/failures says. */
-const SUITE = `const { test } = require("node:test"), fs = require("fs");
-  const ran = (name) => (fs.appendFileSync("/tmp/ran", name + " "), fs.readFileSync("/tmp/ran", "utf8").split(name).length - 1);
-  test("steady", () => void ran("steady"));
-  test("doubted", () => { if (ran("doubted") <= Number(fs.readFileSync("/tmp/failures"))) throw new Error("no"); });`;
-
-const mirror = new Mirror(
-  scratchFolder(),
-  { url: initRepo(scratchFolder(), { "a.test.js": SUITE }) },
-  new AbortController().signal,
-);
+/** Each notes that it ran. The second fails as often as /tmp/failures says. */
+const SUITE = {
+  "a.test.js": 'require("node:test")("steady", () => require("fs").appendFileSync("/tmp/ran", "steady "));',
+  "b.test.js": `const fs = require("fs");
+    require("node:test")("doubted", () => {
+      fs.appendFileSync("/tmp/ran", "doubted ");
+      if (String(fs.readFileSync("/tmp/ran")).match(/doubted/g).length <= fs.readFileSync("/tmp/failures", "utf8")) throw 1;
+    });`,
+};
+const mirror = new Mirror(scratchFolder(), { url: initRepo(scratchFolder(), SUITE) }, new AbortController().signal);
 const { commit } = await mirror.fetchBase();
 beforeAll(async () => {
   const tree = await Tree.of(mirror, commit);
@@ -41,7 +40,9 @@ test.each([
       exec: async (...args) => ({ ...(await real.exec(...args)), ms: 25 * 60_000 }),
     };
     const workspace = { open: async () => ({ sandbox }) };
-    const { checks } = await runTrial(workspace, commit, [{ name: "test", run: "node --test" }], { reruns: 2 });
+    const { checks } = await runTrial(workspace, commit, [{ name: "test", run: "node --test --test-concurrency=1" }], {
+      reruns: 2,
+    });
     expect([String(await real.capture("cat /tmp/ran")), checks[0]]).toMatchObject([ran, result]);
   },
 );
