@@ -1,5 +1,5 @@
-# DeepSeek Harness as the agent, for a model that speaks openai-completions. Untested: see docs/acp.md.
-# The image needs a release of @deepseek-ai/dsh that has the acp profile.
+# DeepSeek Harness as the agent, for a model that speaks openai-completions.
+# The image needs a release of @deepseek-ai/dsh that has the acp profile. Untested, since none could be installed.
 agent:
   acp:
     command: bash

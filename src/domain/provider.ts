@@ -60,7 +60,7 @@ export const ProviderConfig = strict({
   apiKeyEnv: EnvName,
   dialect: Dialect,
   maxConcurrentCalls: z.int().positive().describe("Across all workers"),
-  stallSeconds: z.number().positive(),
+  stallSeconds: z.number().positive().max(86_400).describe("How long a reply may be silent"),
   models: z.record(z.string(), ModelConfig.prefault({})),
 }).partial();
 export type ProviderConfig = z.infer<typeof ProviderConfig>;

@@ -1,7 +1,7 @@
 import type { ToolDefinition } from "../domain/agent.ts";
 import { eventsSince, type JobEvent, type NewEvent } from "../domain/events.ts";
 import { clipMiddle } from "../domain/text.ts";
-import { type Conversation, imagesOf, type Message } from "./conversation.ts";
+import { type AssistantMessage, type Conversation, imagesOf, type Message } from "./conversation.ts";
 import { estimateTokens, type Model } from "./model.ts";
 
 // A history is never edited: that would void the prompt cache, and Claude refuses it. A new one starts from a summary.
@@ -9,6 +9,7 @@ import { estimateTokens, type Model } from "./model.ts";
 const FULL_AT = 0.85;
 const MAX_TRANSCRIPT_CHARS = 240_000;
 const MAX_MESSAGE_CHARS = 2000;
+const STAND_IN_CHARS = 16_000;
 const SUMMARISER = `Below is the record of an engineer's unfinished work. Write the notes from which they will go on, \
 with nothing else to hand: what was learned, files changed, what was tried and failed, the state of the tests, \
 any feedback not yet dealt with, and the next steps.`;
@@ -38,7 +39,16 @@ export function startSummary({ messages }: Conversation, model: Model): NewEvent
 }
 
 /** The first conversation's opening, word for word, and then the summary. */
-export function resumeFromSummary(events: readonly JobEvent[], summary: string, tools: ToolDefinition[]): NewEvent[] {
+export function resumeFromSummary(
+  { messages }: Conversation,
+  events: readonly JobEvent[],
+  model: Model,
+  tools: ToolDefinition[],
+): NewEvent[] {
+  const [transcript, reply] = [messages[0] as Message, messages.at(-1) as AssistantMessage];
+  // A model that refuses, or thinks until its output is used up, must not cost the agent all that it knew.
+  const isUsable = reply.stop !== "refusal" && reply.text.trim() !== "";
+  const summary = isUsable ? reply.text : clipMiddle(transcript.text, Math.min(STAND_IN_CHARS, roomOf(model)));
   const start = events.find((event) => event.type === "conversation.started");
   const task = start && events[events.indexOf(start) + 1];
   if (!start || task?.type !== "model.prompt") throw new Error("A summary follows no conversation");

@@ -67,7 +67,8 @@ export class LoopAgent implements Agent {
 
     const last = messages.at(-1);
     if (last?.role === "assistant") {
-      if (purpose === "summary") return log.append(...resumeFromSummary(log.events, last.text, this.#offered));
+      if (purpose === "summary")
+        return log.append(...resumeFromSummary(conversation, log.events, this.#model, this.#offered));
       if (last.stop === "end") return { summary: last.text, gaveUp: false };
       if (last.stop === "length") return log.append(prompt(CUT_OFF));
       if (last.stop === "refusal" && isJustRetried(log.events)) return log.append(prompt(TRY_AGAIN));

@@ -33,6 +33,7 @@ export interface Skill {
 
 /** One broken skill is no reason to fail a repository's every job, so it is left out and `onProblem` is told. */
 export function repositorySkills(files: [string, string | undefined][], onProblem: (text: string) => void): Skill[] {
+  if (files.length > MAX_SKILLS) onProblem(`Only the first ${MAX_SKILLS} of ${files.length} skills are offered.`);
   return files.slice(0, MAX_SKILLS).flatMap(([path, text = ""]) => {
     try {
       return { ...parseSkill(text, path), folder: posix.join(WORKSPACE, posix.dirname(path)) };

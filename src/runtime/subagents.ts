@@ -28,7 +28,7 @@ export function delegateTool(parent: Assignment, model: () => Promise<Model>, to
       const signal = AbortSignal.any([context.signal, halt.signal]);
       const work = async (task: string, index: number): Promise<Claim> => {
         const log = new ChildLog(parent.log, `${callSeq}.${index + 1}`);
-        if (write) await catchUp(log, parent.log, writingTools, context);
+        if (write) await redo(log, parent.log, writingTools, context);
         const finished = lastEvent(log.events, "agent.finished");
         if (finished) return finished.data;
         const briefing = {
@@ -65,7 +65,7 @@ function pendingSeq(events: readonly JobEvent[]): number | undefined {
 }
 
 /** Does again what a child did in an earlier sandbox, unless a kept change holds it. */
-async function catchUp(child: EventLog, parent: EventLog, tools: Tool[], context: ToolContext): Promise<void> {
+async function redo(child: EventLog, parent: EventLog, tools: Tool[], context: ToolContext): Promise<void> {
   const keptSeq = lastEvent(parent.events, "change.taken")?.seq ?? 0;
   for (const { call, result } of answeredCalls(child.events)) {
     if (result.seq > keptSeq) await callTool(tools, call.data, { ...context, replayOf: call.seq });

@@ -14,7 +14,8 @@ import { bash, call, MODEL_KEY, refuse, say, stall } from "../support/scripted-m
 let app;
 const repo = makeRepo();
 beforeAll(async () => {
-  const models = { priced: { price: { input: 0, output: 50_000 } }, small: { contextWindow: 4000 } };
+  const small = { contextWindow: 4000 };
+  const models = { priced: { price: { input: 0, output: 50_000 } }, small, cramped: small };
   app = await startApp({ config: { providers: { completions: { models } }, worker: { writersPerRepo: 8 } } });
 });
 afterAll(() => app.stop());
@@ -143,6 +144,12 @@ describe.concurrent("the loop", () => {
     expect(summarising.lastText).toContain("sed -i");
     expect(resumed.lastText).toMatch(/^Fix the sum\.\n.*I fixed the sign\.$/s);
     expect([job.outcome, resumed.messages.length]).toEqual(["branch_pushed", job.requests[0].messages.length]);
+  });
+
+  test("goes on from its record when the summary is empty", async () => {
+    const steps = [bash(FIX, { usage: { input: 3500 } }), say("", { stop: "length" }), say("Done")];
+    const { requests } = await run(steps, { dryRun: true }, { id: "cramped" });
+    expect(requests[2].lastText).toMatch(/Your notes so far:.*sed -i/s);
   });
 });
 

@@ -4,7 +4,7 @@ import { BUILT_IN_PROVIDERS } from "../../src/runtime/providers/built-in.ts";
 import { connectModel } from "../../src/runtime/providers/connect.ts";
 import { resolveEndpoint } from "../../src/runtime/providers/endpoint.ts";
 import { pricingOf } from "../../src/runtime/providers/pricing.ts";
-import { bash, MODEL_KEY, raw, refuse, say, stall, startScriptedModel } from "../support/scripted-model.ts";
+import { bash, call, MODEL_KEY, raw, refuse, say, stall, startScriptedModel } from "../support/scripted-model.ts";
 
 const OPENING = {
   purpose: "work",
@@ -118,6 +118,11 @@ describe("quirks of chat completions", () => {
     expect(await names(whole("a", "one"), whole("b", "two"))).toEqual(["one", "two"]);
     expect(await names(whole("a", "one", { index: 0 }), whole("b", "two", { index: 0 }))).toEqual(["one", "two"]);
     expect(await names(whole("", "one", { index: 0 }), whole("", "two", { index: 1 }))).toEqual(["one", "two"]);
+  });
+
+  test("arguments go back whatever their keys are named", async () => {
+    const { messages } = await echoOf("completions", call("make", { constructor: "Point" }));
+    expect(messages.at(-1).tool_calls[0].function.arguments).toBe('{"constructor":"Point"}');
   });
 
   test("usage that never comes is estimated, and says so", async () => {

@@ -10,7 +10,7 @@ import { PROXY_PORT } from "../../sandbox/guest/protocol.ts";
 import type { Assignment } from "../agent.ts";
 import { checkLimits } from "../limits.ts";
 import { type Model, ModelError } from "../model.ts";
-import { type Body, parsedArguments } from "../providers/adapter.ts";
+import { type Body, jsonObjectIn } from "../providers/adapter.ts";
 import { restrained, WIRES } from "./wire.ts";
 
 const MAX_BODY_BYTES = 32 * MB;
@@ -94,7 +94,7 @@ export class Gateway {
         response.write(chunk);
       }
       const text = String(Buffer.concat(chunks));
-      const whole = parsedArguments(text) as Body | undefined;
+      const whole = jsonObjectIn(text);
       const events =
         whole && wire.eventsOf(whole).map((each) => `event: ${each.type ?? ""}\ndata: ${JSON.stringify(each)}\n\n`);
       return new Response(events?.join("") ?? text, { headers: { "content-type": "text/event-stream" } });
@@ -119,7 +119,7 @@ export class Gateway {
         if (bytes > MAX_BODY_BYTES) throw new InputError(`The request is larger than ${MAX_BODY_BYTES / MB} MB.`);
         chunks.push(chunk);
       }
-      const body = parsedArguments(String(Buffer.concat(chunks))) as Body | undefined;
+      const body = jsonObjectIn(String(Buffer.concat(chunks)));
       if (!body) throw new InputError("The request is not a JSON object.");
       // Before the model sees it, so that the log holds exactly what was sent.
       return this.#redactor.value(restrained(body, protocol as Protocol, settings, maxOutputTokens));

@@ -42,17 +42,17 @@ export function textOf(message: AssistantMessage): string {
 }
 
 /** They also refuse their own model's malformed arguments. */
-export function parsedArguments(text: string): object | undefined {
+export function validArguments(text: string): string {
+  return jsonObjectIn(text) ? text : "{}";
+}
+
+export function jsonObjectIn(text: string): Body | undefined {
   try {
     const value: unknown = JSON.parse(text);
-    return value?.constructor === Object ? (value as object) : undefined;
+    return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Body) : undefined;
   } catch {
     return undefined;
   }
-}
-
-export function validArguments(text: string): string {
-  return parsedArguments(text) ? text : "{}";
 }
 
 /** Both SDKs end a cut stream as if it were whole. */

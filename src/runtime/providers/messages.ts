@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { imagesOf, type Message } from "../conversation.ts";
 import { ModelError } from "../model.ts";
-import { type Adapter, clientOptions, cutShort, nativeFor, parsedArguments, type RawReply, textOf } from "./adapter.ts";
+import { type Adapter, clientOptions, cutShort, jsonObjectIn, nativeFor, type RawReply, textOf } from "./adapter.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 type Block = Anthropic.ContentBlockParam;
@@ -62,7 +62,7 @@ function blocksOf(message: Message, endpoint: Endpoint): Block[] {
       type: "tool_use",
       id: safeId(id),
       name,
-      input: parsedArguments(input) ?? {},
+      input: jsonObjectIn(input) ?? {},
     }),
   );
   return nativeFor<Block[]>(message, endpoint) ?? [...(text.trim() ? [{ type: "text", text } as const] : []), ...calls];
@@ -102,7 +102,7 @@ async function read(events: AsyncIterable<Anthropic.RawMessageStreamEvent>): Pro
   const calls = blocks.flatMap((block, index) => {
     if (block.type !== "tool_use") return [];
     const text = inputs[index] || JSON.stringify(block.input);
-    block.input = parsedArguments(text) ?? {};
+    block.input = jsonObjectIn(text) ?? {};
     return { id: block.id, name: block.name, arguments: text };
   });
   const native = blocks.filter((block) => block.type !== "text" || block.text.trim() !== "");

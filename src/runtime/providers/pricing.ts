@@ -2,7 +2,7 @@ import type { TokenUsage } from "../../domain/agent.ts";
 import type { Price } from "../../domain/provider.ts";
 import type { Endpoint } from "./endpoint.ts";
 
-export interface Pricing {
+interface Pricing {
   /** `null` when the price is unknown, which is never the same as free. */
   costOf(usage: TokenUsage): number | null;
   contextWindow?: number;

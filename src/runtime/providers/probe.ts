@@ -28,7 +28,7 @@ const REMEDIES: [RegExp, Dialect[]][] = [
   [/thinking|reasoning|chat_template/, THINKING.map((thinking) => ({ thinking }))],
 ];
 
-export interface Observation {
+interface Observation {
   isProblem: boolean;
   text: string;
 }

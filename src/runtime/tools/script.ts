@@ -5,7 +5,7 @@ import type { Image } from "../../domain/image.ts";
 import { MB } from "../../domain/size-limits.ts";
 import { clipMiddle, shellQuote } from "../../domain/text.ts";
 import { describeExit } from "../../sandbox/sandbox.ts";
-import { parsedArguments } from "../providers/adapter.ts";
+import { jsonObjectIn } from "../providers/adapter.ts";
 import { callTool, defineTool, MAX_IMAGES, type Tool, type ToolContext, type ToolOutput } from "./tool.ts";
 
 const TIMEOUT_MS = 30 * 60_000;
@@ -100,7 +100,7 @@ async function runScript(code: string, tools: Tool[], log: EventLog, context: To
     .on("line", (line) => {
       const [printed = "", request] = line.split(MARK);
       output.add(request === undefined ? `${printed}\n` : printed);
-      const call = request && Call.safeParse(parsedArguments(request)).data;
+      const call = request && Call.safeParse(jsonObjectIn(request)).data;
       if (!call) return;
       if (++calls > MAX_CALLS) return cutOff(`stopped after ${MAX_CALLS} calls`);
       answered = answered.then(() => answer(call)).catch((error) => stop.abort(error));
