@@ -1,4 +1,5 @@
 // The repositories that the contenders work on.
+import { execFileSync } from "node:child_process";
 import { hash } from "node:crypto";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -70,4 +71,16 @@ function lockedProject(folder, registry, manifest, lock) {
     "package.json": JSON.stringify(manifest),
     "package-lock.json": JSON.stringify(lock),
   });
+}
+
+/** The small project among `count` source files of 1 KB, twenty to a folder. It has no work tree. */
+export function wideProject(folder, count) {
+  smallProject(folder);
+  const files = Array.from({ length: count }, (_, index) => {
+    const text = `export const name = "${hash("sha256", String(index))}";\n`.padEnd(1000, "// Filler\n");
+    return `M 100644 inline src/${index % 50}/${Math.floor(index / 1000)}/${index}.js\ndata ${text.length}\n${text}\n`;
+  });
+  const commit = "commit refs/heads/main\ncommitter A <a@example.test> 0 +0000\ndata 0\nfrom refs/heads/main^0\n";
+  execFileSync("git", ["fast-import", "--quiet"], { cwd: folder, input: commit + files.join("") });
+  return folder;
 }
