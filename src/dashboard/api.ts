@@ -4,6 +4,7 @@ import {
   QueryCache,
   QueryClient,
   type UseInfiniteQueryResult,
+  type UseQueryResult,
   useInfiniteQuery,
   useQuery,
 } from "@tanstack/react-query";
@@ -13,6 +14,7 @@ import {
   AutomationsClient,
   Client,
   OperatorClient,
+  type Overview,
   type Page,
   type Principal,
   type Role,
@@ -55,6 +57,15 @@ const RANKS: Record<Role, number> = { read: 0, submit: 1, approve: 2, admin: 3 }
 export function useMay(role: Role, isGlobal = role === "admin"): boolean {
   const { data } = useQuery({ ...SESSION, enabled: false });
   return Boolean(data && RANKS[data.role] >= RANKS[role] && !(isGlobal && data.repos));
+}
+
+export function useOverview(days: number, everyMs: number): UseQueryResult<Overview> {
+  return useQuery({
+    queryKey: ["overview", days],
+    queryFn: () => operator.overview({ days, utcOffsetHours: -Math.round(new Date().getTimezoneOffset() / 60) }),
+    refetchInterval: everyMs,
+    placeholderData: keepPreviousData,
+  });
 }
 
 export type Pages<Item> = UseInfiniteQueryResult<Item[]>;

@@ -1,13 +1,17 @@
 import type { Receipt } from "../client/client.ts";
+import { isFailing } from "../domain/gate.ts";
 
+const EXACT = new Intl.NumberFormat("en");
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const DATE_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const SPANS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
   ["m", 60_000],
 ] as const;
 
-export const count = (value: number): string => (value < 10_000 ? value.toLocaleString("en") : COMPACT.format(value));
+export const count = EXACT.format;
+export const roughly = (value: number): string => (value < 10_000 ? EXACT : COMPACT).format(value);
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export const counted = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -33,14 +37,12 @@ export function relative(time: string, now: number): string {
   return ms < 0 ? `in ${text}` : `${text} ago`;
 }
 
-export function dateTime(time: string): string {
-  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-}
+export const dateTime = (time: string): string => DATE_TIME.format(new Date(time));
 
 /** "pr_opened" as "PR opened". */
 export function label(name: string): string {
   const words = name
-    .replace(/[_-]/g, " ")
+    .replace(/[_.-]/g, " ")
     .replace(/\bpr\b/, "PR")
     .replace("preexisting", "pre-existing");
   return words.charAt(0).toUpperCase() + words.slice(1);
@@ -49,3 +51,34 @@ export function label(name: string): string {
 export const firstLine = (text: string): string => text.trimStart().slice(0, 240).split("\n")[0] ?? "";
 export const workMs = ({ timings }: Receipt): number => Object.values(timings).reduce((sum, ms) => sum + ms, 0);
 export const isActive = ({ status }: Receipt): boolean => status === "queued" || status === "running";
+
+export const VERDICTS = { green: ["good", "Passed"], flagged: ["warn", "Flagged"], red: ["bad", "Failed"] } as const;
+
+/** All jobs of an automation share their task, so its issue tells them apart. */
+export function titleOf({ task, trigger }: Receipt): string {
+  return `${"issue" in trigger && trigger.issue ? `#${trigger.issue} ` : ""}${firstLine(task)}`;
+}
+
+export function resultOf({
+  status,
+  outcome,
+  pullRequest,
+}: Pick<Receipt, "status" | "outcome" | "pullRequest">): string {
+  if (outcome !== "pr_opened" || !pullRequest) return label(outcome ?? status);
+  return `PR #${pullRequest.number} ${pullRequest.state === "open" ? "opened" : pullRequest.state}`;
+}
+
+/** What the gate holds against a job that it failed or held. */
+export function findingsOf({ status, outcome, gate }: Receipt): string | undefined {
+  if (!gate || (status !== "awaiting_approval" && outcome !== "gate_failed")) return undefined;
+  const [first, ...others] = outcome ? gate.findings.filter(isFailing) : gate.findings;
+  return (
+    first && `${firstLine(first.message)}${others.length > 0 ? ` And ${counted(others.length, "more finding")}.` : ""}`
+  );
+}
+
+/** In a line, why a job needs a person or did nothing. */
+export function troubleOf(job: Receipt): string | undefined {
+  if (job.status === "awaiting_approval") return findingsOf(job) ?? "It passed the gate";
+  return job.status === "succeeded" ? undefined : (findingsOf(job) ?? job.reason ?? undefined);
+}

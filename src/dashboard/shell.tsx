@@ -15,7 +15,7 @@ import {
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Link, useLocation } from "wouter";
 import type { Principal } from "../client/client.ts";
-import { operator, setSession, useMay } from "./api.ts";
+import { LIVE_MS, operator, setSession, useMay, useOverview } from "./api.ts";
 import icon from "./icon.svg";
 
 const THEMES = { system: [SunMoon, "light"], light: [Sun, "dark"], dark: [Moon, "system"] } as const;
@@ -33,6 +33,7 @@ export function Shell({ principal, children }: { principal: Principal; children:
     ["/settings", "Settings", Settings, useMay("admin")],
     ["/reference", "API", BookOpen, true],
   ] as const;
+  const waiting = useOverview(1, 4 * LIVE_MS).data?.awaitingApproval.count ?? 0;
   useShortcuts();
   useEffect(() => void (path && scrollTo(0, 0)), [path]);
 
@@ -51,6 +52,11 @@ export function Shell({ principal, children }: { principal: Principal; children:
               isShown && (
                 <Link key={href} href={href} aria-current={`/${path.split("/")[1]}` === href ? "page" : undefined}>
                   <Icon aria-hidden /> {name}
+                  {href === "/" && waiting > 0 && (
+                    <span className="badge warn" title="Waiting for approval">
+                      {waiting}
+                    </span>
+                  )}
                 </Link>
               ),
           )}

@@ -170,7 +170,7 @@ test("settings say whether a credential resolves, and never what it is", async (
 });
 
 test("sums, metrics and search follow a job through a retry", async () => {
-  const { id } = await app.run([bash("printf '\\033[31mquok''ka\\033[0m Ünïcode 日本語'"), say("Done.")], {
+  const { id } = await app.run([bash("printf '\\033[31m\\033[Kquok''ka\\033[0m Ünïcode 日本語'"), say("Done.")], {
     gate: { repairRounds: 0 },
   });
   for (const q of ["quokka", "QUOKKA ünï", "本語"])

@@ -1,12 +1,11 @@
 import { readFileSync } from "node:fs";
-import pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { OperatorClient } from "../../src/client/client.ts";
 import { makeRepo, startApp } from "../support/app.ts";
 import { launchBrowser, seriousViolations, signedIn, startNginx } from "../support/browser.ts";
 import { TOKEN } from "../support/deployment.ts";
 import { BUGGY, branchesOf, FIX, initRepo } from "../support/repos.ts";
-import { scratchFolder } from "../support/scratch.ts";
+import { scratchFolder, sql } from "../support/scratch.ts";
 import { bash, say } from "../support/scripted-model.ts";
 
 const hostile = (field) => `<img src=x onerror=alert(1)><b id=owned>${field}`;
@@ -45,7 +44,11 @@ test("a job from the form is watched live, held, and approved", async () => {
   const second = new Promise((resolve) => {
     release = () => resolve(bash(FIX));
   });
-  const { model } = app.model.script([bash("printf '\\033[31mscar''let\\033[0m'"), second, say("All is well.")]);
+  const { model } = app.model.script([
+    bash("printf '\\033[01;31m\\033[Kscar''let\\033[0m'"),
+    second,
+    say("All is well."),
+  ]);
   const repo = makeRepo();
   await page.getByRole("link", { name: "New job" }).click();
   for (const [name, value] of Object.entries({ Repository: repo, Task: "Mend the sum", Model: model }))
@@ -60,6 +63,8 @@ test("a job from the form is watched live, held, and approved", async () => {
   await press("Approve and publish");
   await page.locator(".verdict", { hasText: "Branch pushed" }).waitFor();
   expect(branchesOf(repo)).toHaveLength(2);
+  await page.getByRole("searchbox").fill("scarl");
+  await page.locator(".terminal .ansi-red mark", { hasText: "scarl" }).waitFor();
   await page.getByRole("link", { name: "Receipt" }).click();
   await see("Approved by admin");
   expect(await page.locator(".diff-code-insert").textContent()).toBe("echo $(($1 + $2))");
@@ -74,10 +79,27 @@ test("a job is forked with an instruction, and the fork is rejected and retried"
   await page.getByLabel("Instruction").fill("Think again.");
   await press("Start the fork");
   await page.waitForURL(/trajectory/);
-  for (const name of ["Reject", "Reject change", "Retry", "Retry job"]) await press(name);
+  for (const name of ["Reject", "Reject change"]) await press(name);
+  await page.locator(".verdict", { hasText: "Rejected" }).waitFor();
+  for (const name of ["Retry", "Retry job"]) await press(name);
   await page.locator(".verdict", { hasText: "Awaiting approval" }).waitFor();
   expect(JSON.stringify(requests.at(-1).messages)).toContain("Think again.");
   expect(page.url()).not.toContain(id);
+});
+
+test("a failure that the base has too is waived from the page, and a change of many files is searched", async () => {
+  const { id } = await app.run([bash("for n in $(seq 60); do echo $n >file$n.txt; done"), say("Added.")], {
+    gate: { repairRounds: 0, reruns: 0 },
+  });
+  await visit(`/jobs/${id}`);
+  await see("Show 10 more, of 60");
+  await page.getByLabel("Find a file").fill("FILE9");
+  await expect.poll(() => page.locator(".fold > summary > code").allTextContents()).toEqual(["file9.txt"]);
+  await press("Retry");
+  await page.getByLabel("Allow the failures that the base has too").check();
+  await page.keyboard.press("Control+Enter");
+  await page.getByText("Allowed", { exact: true }).waitFor();
+  expect((await app.settled(id)).gate.allowed).toMatchObject([{ kind: "preexisting_failure" }]);
 });
 
 test("hostile text stays text on every page, and axe finds nothing serious in either theme", async () => {
@@ -121,6 +143,7 @@ test("hostile text stays text on every page, and axe finds nothing serious in ei
     "/deliveries": "No deliveries",
     "/settings": "Resolves",
     "/reference": "/v1/jobs",
+    "/jobs/absent": "See all jobs",
   };
   for (const [path, texts] of Object.entries({ ...pages, ...plain })) {
     await visit(path);
@@ -168,18 +191,16 @@ test("an automation is made, paused and edited, and filters live in the URL", as
 
 test("a log of 10,000 events keeps few in the page, and can be linked to, searched and downloaded", async () => {
   const { id } = await app.run([say("Nothing.")], { repo: `${scratchFolder()}/absent` });
-  const db = new pg.Client(app.env.DATABASE_URL);
-  await db.connect();
-  await db.query(
+  await sql(
+    app.env.DATABASE_URL,
     `WITH job AS (UPDATE pullwright.jobs SET last_seq = 10000 WHERE id = $1)
      INSERT INTO pullwright.events SELECT id, seq, 'job.note', 1, now(), json_build_object('text', 'note' || seq || 'x')
      FROM pullwright.jobs, generate_series(last_seq + 1, 10000) seq WHERE id = $1`,
     [id],
   );
-  await db.end();
   await visit(`/jobs/${id}/trajectory?event=9000`);
   await page.locator(".linked", { hasText: "note9000x" }).waitFor();
-  await see("10K events");
+  await see("10,000 events");
   expect(await page.locator(".event").count()).toBeLessThan(80);
   await page.getByRole("searchbox").fill("note777x");
   await page.getByText("1 event", { exact: true }).waitFor();

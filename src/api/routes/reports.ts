@@ -16,7 +16,7 @@ import { CSV_HEADER, csvLine } from "../csv.ts";
 import { PROBLEMS } from "../problems.ts";
 import { pageOf } from "./schemas.ts";
 
-const NEWEST = 6;
+const NEWEST = 5;
 /** A search first indexes this much of what the scheduler has not got to, so that it finds a job just sent. */
 const CATCH_UP = 10;
 

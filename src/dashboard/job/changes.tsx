@@ -1,15 +1,17 @@
 import { useQuery } from "@tanstack/react-query";
-import { type ReactNode, useMemo, useState } from "react";
-import { Diff, type FileData, Hunk, markEdits, parseDiff, tokenize } from "react-diff-view";
+import { memo, type ReactNode, useState } from "react";
+import { Diff, Hunk, type HunkData, type HunkTokens, markEdits, tokenize } from "react-diff-view";
 import { refractor } from "refractor";
 import type { Receipt } from "../../client/client.ts";
 import { client, PREFIX } from "../api.ts";
-import { counted } from "../format.ts";
-import { Card, Loaded } from "../ui/page.tsx";
+import { count, counted } from "../format.ts";
+import { SearchBox } from "../ui/forms.tsx";
+import { Card, Few, Loaded } from "../ui/page.tsx";
+import { type ChangedFile, filesOf, firstLines } from "./patch.ts";
 import "react-diff-view/style/index.css";
 
-/** Files beyond this many lines in all start folded, which keeps a large change quick to open. */
-const OPEN_LINES = 600;
+const LINES_AT_ONCE = 600;
+const FILES_AT_ONCE = 50;
 const MAX_HIGHLIGHTED_CHARS = 100_000;
 const LANGUAGES: Record<string, string> = {
   mjs: "js",
@@ -29,11 +31,11 @@ export default function Changes({ id, change }: { id: string; change: NonNullabl
     queryKey: ["patch", id, change.commit],
     queryFn: async () => filesOf(new TextDecoder().decode(await client.patch(id))),
     staleTime: Infinity,
+    structuralSharing: false,
   });
   const aside = (
     <>
-      {counted(change.files, "file")} <span className="good">+{change.additions}</span>{" "}
-      <span className="bad">−{change.deletions}</span> ·{" "}
+      {counted(change.files, "file")} <Lines {...change} /> ·{" "}
       <a href={`${PREFIX}/v1/jobs/${id}/patch`} download={`${id}.patch`}>
         Patch
       </a>
@@ -41,77 +43,78 @@ export default function Changes({ id, change }: { id: string; change: NonNullabl
   );
   return (
     <Card title="Changes" aside={aside}>
-      <Loaded query={query}>
-        {(files) => files.map((file) => <File key={`${change.commit} ${file.key}`} file={file} />)}
-      </Loaded>
+      <Loaded query={query}>{(files) => <Files key={change.commit} files={files} />}</Loaded>
     </Card>
   );
 }
 
-interface ChangedFile extends Pick<FileData, "type" | "hunks"> {
-  key: number;
-  path: string;
-  /** Git's words for a mode, a rename or binary content, none of which a reviewer may miss. */
-  notes: string[];
-  startsOpen: boolean;
-  chars: number;
+function Lines({ additions, deletions }: { additions: number; deletions: number }): ReactNode {
+  return (
+    <span className="figure">
+      <span className="good">+{count(additions)}</span> <span className="bad">−{count(deletions)}</span>
+    </span>
+  );
 }
 
-/** Each file is parsed alone, so that binary content cannot make the parser lose those after it. */
-function filesOf(patch: string): ChangedFile[] {
-  let lines = 0;
-  return patch.split(/(?<=\n)(?=diff --git )/).map((text, key) => {
-    const head = text.split(/\n(?:@@|GIT binary patch)/, 1)[0] ?? "";
-    const isBinary = text.startsWith("\nGIT binary patch", head.length);
-    const [{ type = "modify", hunks = [] } = {}] = text.startsWith("\n@@", head.length) ? parseDiff(text) : [];
-    lines += hunks.reduce((sum, hunk) => sum + hunk.changes.length, 0);
-    const notes = [
-      ...(head.match(/^(?:old mode|new mode|new file|deleted file|rename from).*/gm) ?? []),
-      ...(isBinary ? ["binary"] : []),
-    ];
-    const [, quoted, plain] = /^diff --git (?:.* "b\/(.*)"|.*? b\/(.*))/.exec(head) ?? [];
-    const path = quoted?.replace(/(?:\\[0-3]\d\d)+/g, decodeOctal) ?? plain ?? "";
-    return {
-      key,
-      path,
-      type,
-      hunks,
-      notes: notes.map((note) => note.replace(" mode 100644", (mode) => (note.includes("file") ? "" : mode))),
-      startsOpen: lines <= OPEN_LINES,
-      chars: text.length,
-    };
-  });
+function Files({ files }: { files: ChangedFile[] }): ReactNode {
+  const [search, setSearch] = useState("");
+  return (
+    <>
+      {files.length > FILES_AT_ONCE && (
+        <div className="line">
+          <SearchBox name="Find a file" value={search} onChange={setSearch} />
+        </div>
+      )}
+      <Few
+        key={search}
+        items={files.filter(({ path }) => path.toLowerCase().includes(search.toLowerCase()))}
+        step={FILES_AT_ONCE}
+      >
+        {(few) => few.map((file) => <File key={file.key} file={file} />)}
+      </Few>
+    </>
+  );
 }
 
-function decodeOctal(escapes: string): string {
-  return new TextDecoder().decode(Uint8Array.from(escapes.slice(1).split("\\"), (byte) => Number.parseInt(byte, 8)));
-}
-
-function File({ file: { path, type, hunks, notes, startsOpen, chars } }: { file: ChangedFile }): ReactNode {
-  const [isOpen, setOpen] = useState(startsOpen);
-  const tokens = useMemo(() => {
-    if (!isOpen || chars > MAX_HIGHLIGHTED_CHARS) return null;
-    const extension = path.split(".").at(-1)?.toLowerCase() ?? "";
-    const language = Object.hasOwn(LANGUAGES, extension) ? (LANGUAGES[extension] as string) : extension;
-    const enhancers = [markEdits(hunks, { type: "block" })];
-    return tokenize(
-      hunks,
-      refractor.registered(language)
-        ? { highlight: true, refractor: highlighter as never, language, enhancers }
-        : { enhancers },
-    );
-  }, [isOpen, chars, hunks, path]);
+function File({ file }: { file: ChangedFile }): ReactNode {
+  const [isOpen, setOpen] = useState(file.startsOpen);
+  const lines = file.hunks.flatMap(({ changes }) => changes);
+  const linesOf = (kind: string): number => lines.filter(({ type }) => type === kind).length;
   return (
     <details className="fold" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
-        <code className="grow">{path}</code>
-        <span className="muted">{notes.join(", ")}</span>
+        <code className="grow">{file.path}</code>
+        <span className="figure">{file.notes.join(", ")}</span>
+        <Lines additions={linesOf("insert")} deletions={linesOf("delete")} />
       </summary>
-      {isOpen && hunks.length > 0 && (
-        <Diff viewType="unified" diffType={type} hunks={hunks} tokens={tokens}>
-          {(all) => all.map((hunk) => <Hunk key={hunk.content} hunk={hunk} />)}
-        </Diff>
+      {isOpen && lines.length > 0 && (
+        <Few items={lines} step={LINES_AT_ONCE}>
+          {({ length }) => <Highlighted file={file} lines={length} />}
+        </Few>
       )}
     </details>
   );
+}
+
+const Highlighted = memo(function Highlighted({ file, lines }: { file: ChangedFile; lines: number }): ReactNode {
+  const hunks = firstLines(file.hunks, lines);
+  const chars = hunks.flatMap(({ changes }) => changes).reduce((sum, { content }) => sum + content.length, 0);
+  return (
+    <Diff
+      viewType="unified"
+      diffType={file.type}
+      hunks={hunks}
+      tokens={chars > MAX_HIGHLIGHTED_CHARS ? null : tokensOf(file.path, hunks)}
+    >
+      {(all) => all.map((hunk) => <Hunk key={hunk.content} hunk={hunk} />)}
+    </Diff>
+  );
+});
+
+function tokensOf(path: string, hunks: HunkData[]): HunkTokens {
+  const extension = path.split(".").at(-1)?.toLowerCase() ?? "";
+  const language = Object.hasOwn(LANGUAGES, extension) ? (LANGUAGES[extension] as string) : extension;
+  const enhancers = [markEdits(hunks, { type: "block" })];
+  if (!refractor.registered(language)) return tokenize(hunks, { enhancers });
+  return tokenize(hunks, { highlight: true, refractor: highlighter as never, language, enhancers });
 }

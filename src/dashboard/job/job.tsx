@@ -3,12 +3,12 @@ import { lazy, type ReactNode, Suspense } from "react";
 import { Link, useParams } from "wouter";
 import type { Receipt } from "../../client/client.ts";
 import { client, LIVE_MS } from "../api.ts";
-import { firstLine, isActive, label } from "../format.ts";
-import { Loaded, PageHead, Problem, Tabs, Time } from "../ui/page.tsx";
-import { PullRequestLink, STATUSES, StatusIcon } from "../ui/status.tsx";
+import { isActive, titleOf } from "../format.ts";
+import { LoadedPage, PageHead, Problem, Tabs, Time } from "../ui/page.tsx";
 import { Actions } from "./actions.tsx";
 import { ReceiptTab } from "./receipt.tsx";
 import { useEvents } from "./use-events.ts";
+import { Verdict } from "./verdict.tsx";
 
 const Trajectory = lazy(() => import("./trajectory.tsx"));
 
@@ -19,12 +19,16 @@ export default function JobPage(): ReactNode {
     queryFn: () => client.job(id),
     refetchInterval: ({ state }) => state.data && (isActive(state.data) ? 1000 : 2 * LIVE_MS),
   });
-  return <Loaded query={query}>{(job) => <Job key={job.id} job={job} tab={tab} />}</Loaded>;
+  return (
+    <LoadedPage query={query} list="/jobs">
+      {(job) => <Job key={job.id} job={job} tab={tab} />}
+    </LoadedPage>
+  );
 }
 
 function Job({ job, tab }: { job: Receipt; tab?: string }): ReactNode {
   const log = useEvents(job);
-  const { id, trigger, pullRequest } = job;
+  const { id, trigger } = job;
   const meta = (
     <>
       <Link href={`/jobs?repo=${encodeURIComponent(job.repo)}`}>{job.repo}</Link>
@@ -32,16 +36,12 @@ function Job({ job, tab }: { job: Receipt; tab?: string }): ReactNode {
       <span>
         By {trigger.by}, <Time time={job.createdAt} />
       </span>
-      {pullRequest && <PullRequestLink pullRequest={pullRequest} />}
     </>
   );
-  const waiting = job.phase
-    ? `In the ${job.phase} phase, after ${job.usage.steps} steps.`
-    : "Waiting for a worker, and for its turn on the repository.";
   return (
     <>
       <PageHead
-        title={firstLine(job.task)}
+        title={titleOf(job)}
         above={
           <>
             <Link href="/jobs">Jobs</Link> / <code>{id}</code>
@@ -51,13 +51,7 @@ function Job({ job, tab }: { job: Receipt; tab?: string }): ReactNode {
       >
         <Actions job={job} />
       </PageHead>
-      <div className={`verdict ${STATUSES[job.status][0]}`}>
-        <StatusIcon status={job.status} />
-        <div>
-          <strong role="status">{label(job.outcome ?? job.status)}</strong>
-          <p>{job.reason ?? waiting}</p>
-        </div>
-      </div>
+      <Verdict job={job} />
       <Tabs
         links={[
           [`/jobs/${id}`, "Receipt"],

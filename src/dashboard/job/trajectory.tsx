@@ -1,16 +1,15 @@
 import { useWindowVirtualizer } from "@tanstack/react-virtual";
 import { Download } from "lucide-react";
-import { memo, type ReactNode, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { Link } from "wouter";
 import type { JobEvent, Receipt } from "../../client/client.ts";
 import { textOfEvent, wordsOf } from "../../domain/words.ts";
-import { useFilters, useMay } from "../api.ts";
+import { useFilters } from "../api.ts";
 import { counted, isActive } from "../format.ts";
 import { SearchBox, Segments } from "../ui/forms.tsx";
 import { Empty } from "../ui/page.tsx";
-import { Marked, Terminal } from "../ui/terminal.tsx";
-import { ForkButton } from "./actions.tsx";
-import { describe, KINDS, kindOf } from "./describe.ts";
+import { KINDS, kindOf } from "./describe.ts";
+import { Event, numbered } from "./event.tsx";
 import type { Log } from "./use-events.ts";
 
 const searchable = new WeakMap<JobEvent, string>();
@@ -23,13 +22,13 @@ function holds(event: JobEvent, words: string[]): boolean {
 export default function Trajectory({ job, log: { events, isLoaded } }: { job: Receipt; log: Log }): ReactNode {
   const [{ q = "", kind, event: linked }, setFilters] = useFilters();
   const words = useMemo(() => wordsOf(q), [q]);
-  const rows = useMemo(() => {
-    let step = 0;
-    const numbered = events.map((event) => ({ event, step: event.type === "model.reply" ? ++step : step }));
-    return numbered.filter(
-      ({ event }) => (!kind || kindOf(event) === kind) && (words.length === 0 || holds(event, words)),
-    );
-  }, [events, kind, words]);
+  const rows = useMemo(
+    () =>
+      numbered(events).filter(
+        ({ event }) => (!kind || kindOf(event) === kind) && (words.length === 0 || holds(event, words)),
+      ),
+    [events, kind, words],
+  );
 
   const list = useRef<HTMLDivElement>(null);
   const [scrollMargin, setScrollMargin] = useState(0);
@@ -50,9 +49,10 @@ export default function Trajectory({ job, log: { events, isLoaded } }: { job: Re
     () => void (linkedIndex >= 0 && virtual.scrollToIndex(linkedIndex, { align: "start" })),
     [linkedIndex, virtual],
   );
+  const height = virtual.getTotalSize();
   useEffect(
-    () => void (isLive && isFollowing && rows.length > 0 && virtual.scrollToIndex(rows.length - 1)),
-    [isLive, isFollowing, rows.length, virtual],
+    () => void (isLive && isFollowing && height > 0 && scrollTo(0, document.body.scrollHeight)),
+    [isLive, isFollowing, height],
   );
   useEffect(() => {
     // Whoever scrolls wants to read.
@@ -88,7 +88,7 @@ export default function Trajectory({ job, log: { events, isLoaded } }: { job: Re
           <Download aria-hidden /> JSONL
         </button>
       </div>
-      <div className="card events" ref={list} style={{ minHeight: virtual.getTotalSize() }}>
+      <div className="card events" ref={list} style={{ minHeight: height }}>
         {virtual.getVirtualItems().map(({ key, index, start }) => (
           <div
             key={key}
@@ -113,67 +113,6 @@ export default function Trajectory({ job, log: { events, isLoaded } }: { job: Re
     </>
   );
 }
-
-const Event = memo(function Event({
-  job,
-  event,
-  step,
-  words,
-}: {
-  job: Receipt;
-  event: JobEvent;
-  step: number;
-  words: string[];
-}): ReactNode {
-  const [isOpen, setOpen] = useState(false);
-  const mayFork = useMay("submit") && event.type === "model.reply";
-  const { title, summary, figures, reasoning, prose, output, isBad } = describe(event, step);
-  const images = "images" in event.data && Array.isArray(event.data.images) ? event.data.images : [];
-  return (
-    <article className={`event ${kindOf(event)}`}>
-      <Link
-        className="figure"
-        href={`/jobs/${job.id}/trajectory?event=${event.seq}`}
-        replace
-        title={`Link to event ${event.seq}`}
-      >
-        {new Date(event.time).toLocaleTimeString("en-GB")}
-      </Link>
-      <button
-        type="button"
-        className="event-head"
-        aria-expanded={isOpen}
-        title="Show its data"
-        onClick={() => setOpen(!isOpen)}
-        data-row
-      >
-        <span className={isBad ? "strong bad" : "strong"}>{title}</span>
-        <span className="clip muted grow">{summary && <Marked text={summary} words={words} />}</span>
-        <span className="figure">{figures}</span>
-      </button>
-      {reasoning && (
-        <p className="reasoning">
-          <Marked text={reasoning} words={words} />
-        </p>
-      )}
-      {prose && (
-        <p>
-          <Marked text={prose} words={words} />
-        </p>
-      )}
-      {output !== undefined && <Terminal text={output} />}
-      {images.map(({ mediaType, data }) => (
-        <img key={data} className="shot" src={`data:${mediaType};base64,${data}`} alt="What the model was shown" />
-      ))}
-      {isOpen && <Terminal text={JSON.stringify({ type: event.type, ...event.data, images: undefined }, null, 2)} />}
-      {isOpen && mayFork && (
-        <div>
-          <ForkButton job={job} step={step} name="Fork from here" />
-        </div>
-      )}
-    </article>
-  );
-});
 
 function download(id: string, events: JobEvent[]): void {
   const href = URL.createObjectURL(

@@ -3,12 +3,12 @@ import type { ReactNode } from "react";
 import { Link, useLocation, useParams } from "wouter";
 import type { AutomationView, RepoStatus } from "../../client/client.ts";
 import { automations, client, LIVE_MS, useMay, usePages } from "../api.ts";
-import { dateTime, money } from "../format.ts";
+import { dateTime, money, troubleOf } from "../format.ts";
 import { Field, FormButton } from "../ui/forms.tsx";
-import { Card, Empty, Facts, Loaded, PagedList, PageHead, Problem, Table } from "../ui/page.tsx";
+import { Card, Empty, Facts, Few, Loaded, LoadedPage, PagedList, PageHead, Problem, Table } from "../ui/page.tsx";
 import { JobRow, Result } from "../ui/status.tsx";
 import { AutomationForm } from "./automation-form.tsx";
-import { State } from "./automations.tsx";
+import { reposOf, State } from "./automations.tsx";
 
 export default function AutomationPage(): ReactNode {
   const { name } = useParams<{ name: string }>();
@@ -17,8 +17,15 @@ export default function AutomationPage(): ReactNode {
     queryFn: () => automations.get(name),
     refetchInterval: LIVE_MS,
   });
-  return <Loaded query={query}>{(automation) => <Details automation={automation} />}</Loaded>;
+  return (
+    <LoadedPage query={query} list="/automations">
+      {(automation) => <Details automation={automation} />}
+    </LoadedPage>
+  );
 }
+
+/** Repositories that need a person come first. */
+const needOf = ({ waiting, failures }: RepoStatus): number => 2 * Math.sign(waiting) + Math.sign(failures);
 
 function Details({ automation }: { automation: AutomationView }): ReactNode {
   const { name, definition, pausedBy, spent, source } = automation;
@@ -93,26 +100,30 @@ function Details({ automation }: { automation: AutomationView }): ReactNode {
           <Loaded query={status}>
             {({ repos }) => (
               <div className="card">
-                <Table<RepoStatus>
-                  items={repos}
-                  keyOf={({ repo }) => repo}
-                  columns={{
-                    Repository: ({ repo, paused }) => (
-                      <>
-                        {repo}
-                        <div className="muted">{paused}</div>
-                      </>
-                    ),
-                    "Latest job": ({ job }) =>
-                      job && (
-                        <Link href={`/jobs/${job.id}`}>
-                          <Result job={job} />
-                        </Link>
-                      ),
-                    Failures: ({ failures }) => failures > 0 && `${failures} in a row`,
-                    ...(mayPause && !pausedBy && { Action: ({ repo, paused }) => pauseButton(paused, repo) }),
-                  }}
-                />
+                <Few items={repos.toSorted((a, b) => needOf(b) - needOf(a))} step={10}>
+                  {(few) => (
+                    <Table<RepoStatus>
+                      items={few}
+                      keyOf={({ repo }) => repo}
+                      columns={{
+                        Repository: ({ repo, paused }) => (
+                          <>
+                            {repo}
+                            <div className="muted">{paused}</div>
+                          </>
+                        ),
+                        "Latest job": ({ job }) =>
+                          job && (
+                            <Link href={`/jobs/${job.id}`}>
+                              <Result job={job} />
+                            </Link>
+                          ),
+                        Failures: ({ failures }) => failures > 0 && `${failures} in a row`,
+                        ...(mayPause && !pausedBy && { Action: ({ repo, paused }) => pauseButton(paused, repo) }),
+                      }}
+                    />
+                  )}
+                </Few>
               </div>
             )}
           </Loaded>
@@ -121,7 +132,7 @@ function Details({ automation }: { automation: AutomationView }): ReactNode {
             pages={history}
             empty={<Empty title="It has not run yet">Try it with a dry run, under Run now.</Empty>}
           >
-            {(jobs) => jobs.map((job) => <JobRow key={job.id} job={job} detail={job.reason ?? job.trigger.kind} />)}
+            {(jobs) => jobs.map((job) => <JobRow key={job.id} job={job} detail={troubleOf(job)} />)}
           </PagedList>
         </div>
         <Card title="Details">
@@ -132,7 +143,7 @@ function Details({ automation }: { automation: AutomationView }): ReactNode {
                 automation.nextRuns.length > 0 &&
                 automation.nextRuns.map((time) => <div key={time}>{dateTime(time)}</div>),
               "Paused by": pausedBy,
-              Repositories: definition.repos.join(", "),
+              Repositories: reposOf(definition),
               "Spent today": ofBudget("dailyUsd"),
               "This month": ofBudget("monthlyUsd"),
               "Edited in": source === "config" ? "The config file" : "The dashboard or API",

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { AutomationView } from "../../client/client.ts";
 import { automations, useMay, usePages } from "../api.ts";
-import { counted, money } from "../format.ts";
+import { count, money } from "../format.ts";
 import { Empty, PagedList, PageHead, Problem, Table, Time } from "../ui/page.tsx";
 import { Badge, Result } from "../ui/status.tsx";
 import { AutomationForm } from "./automation-form.tsx";
@@ -32,11 +32,7 @@ export default function Automations(): ReactNode {
                   <Link className="strong" href={`/automations/${name}`} data-row>
                     {name}
                   </Link>
-                  <div className="muted">
-                    {definition.repos.length > 3
-                      ? counted(definition.repos.length, "pattern")
-                      : definition.repos.join(", ")}
-                  </div>
+                  <div className="muted">{reposOf(definition)}</div>
                 </>
               ),
               State: (automation) => <State automation={automation} />,
@@ -50,6 +46,10 @@ export default function Automations(): ReactNode {
       </PagedList>
     </>
   );
+}
+
+export function reposOf({ repos }: AutomationView["definition"]): string {
+  return repos.length > 3 ? `${repos.slice(0, 2).join(", ")} and ${count(repos.length - 2)} more` : repos.join(", ");
 }
 
 export function State({ automation: { pausedBy, pausedRepos, problem } }: { automation: AutomationView }): ReactNode {

@@ -1,30 +1,35 @@
 import type { ReactNode } from "react";
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from "recharts";
 import type { Overview } from "../../client/client.ts";
-import { count, duration, money } from "../format.ts";
+import { count, duration, money, roughly } from "../format.ts";
 import { Card } from "../ui/page.tsx";
 
-export default function Charts({
-  overview: { periods, total },
-  isHourly,
-}: {
-  overview: Overview;
-  isHourly: boolean;
-}): ReactNode {
-  const style = isHourly ? ({ hour: "numeric" } as const) : ({ month: "short", day: "numeric" } as const);
+type Show = (value: number) => string;
+
+export default function Charts({ overview: { periods, total } }: { overview: Overview }): ReactNode {
+  const isHourly = periods.length === 24;
+  const names = new Intl.DateTimeFormat(
+    undefined,
+    isHourly
+      ? { hour: "numeric" }
+      : { month: "short", day: "numeric", timeZone: periods.length > 7 ? "UTC" : undefined },
+  );
+  const meanMs = ({ workMs, worked }: Overview["total"]): number => workMs / (worked || 1);
+  // An axis in whole seconds or minutes gets round marks.
+  const [unit, unitMs] = periods.some((period) => meanMs(period) > 120_000) ? ["m", 60_000] : ["s", 1000];
   const rows = periods.map((period) => ({
     // Periods start on whole hours, so in some zones a day's starts shortly before its midnight.
-    name: new Date(Date.parse(period.start) + (isHourly ? 0 : 7_200_000)).toLocaleString(undefined, style),
+    name: names.format(Date.parse(period.start) + (isHourly ? 0 : 7_200_000)),
     Succeeded: period.succeeded,
     Failed: period.failed,
     Other: period.skipped + period.cancelled,
     Spend: period.costUsd,
-    Mean: period.workMs / (period.worked || 1),
+    Mean: meanMs(period) / unitMs,
   }));
   const chart = (
     title: string,
     sum: string,
-    show: (value: number) => string,
+    [show, mark]: [Show, Show],
     colours: Record<string, string>,
   ): ReactNode => (
     <Card title={title} aside={sum}>
@@ -38,10 +43,10 @@ export default function Charts({
         <CartesianGrid vertical={false} stroke="var(--line)" />
         <XAxis dataKey="name" tickLine={false} axisLine={false} minTickGap={24} />
         <YAxis
-          tickFormatter={(value) => (value ? show(value) : "0")}
+          tickFormatter={mark}
           tickLine={false}
           axisLine={false}
-          width={58}
+          width={48}
           tickCount={3}
           allowDecimals={show === money}
         />
@@ -69,13 +74,23 @@ export default function Charts({
   );
   return (
     <div className="charts">
-      {chart("Outcomes", `${count(total.succeeded)} succeeded, ${count(total.failed)} failed`, count, {
+      {chart("Outcomes", `${count(total.succeeded)} succeeded, ${count(total.failed)} failed`, [count, roughly], {
         Succeeded: "good-fill",
         Failed: "bad-fill",
         Other: "line-strong",
       })}
-      {chart("Spend", `${money(total.costUsd)}${total.unpriced > 0 ? " or more" : ""}`, money, { Spend: "busy-fill" })}
-      {chart("Duration", `${duration(total.workMs / (total.worked || 1))} on average`, duration, { Mean: "busy-fill" })}
+      {chart(
+        "Spend",
+        `${money(total.costUsd)}${total.unpriced > 0 ? " or more" : ""}`,
+        [money, (usd) => `$${roughly(usd)}`],
+        { Spend: "busy-fill" },
+      )}
+      {chart(
+        "Duration",
+        `${duration(meanMs(total))} on average`,
+        [(mean) => duration(mean * unitMs), (mean) => mean + unit],
+        { Mean: "busy-fill" },
+      )}
     </div>
   );
 }

@@ -21,12 +21,17 @@ export default function Deliveries(): ReactNode {
   const pages = usePages(["deliveries", filters], (cursor) =>
     new ForgesClient(client).deliveries({ ...filters, cursor }),
   );
-  const empty = (
-    <Empty title="No deliveries">
-      Point a forge's webhook at <code>{document.baseURI}v1/webhooks/&lt;forge&gt;</code>. Each delivery is listed here
-      with what came of it.
-    </Empty>
-  );
+  const empty =
+    Object.keys(filters).length > 0 ? (
+      <Empty title="No delivery matches">
+        <Link href="/deliveries">Clear the filters</Link>
+      </Empty>
+    ) : (
+      <Empty title="No deliveries">
+        Point a forge's webhook at <code>{document.baseURI}v1/webhooks/&lt;forge&gt;</code>. Each delivery is listed
+        here with what came of it.
+      </Empty>
+    );
   return (
     <>
       <PageHead title="Deliveries">

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { Outcome } from "../../domain/outcome.ts";
 import { client, operator, PREFIX, useFilters, useMay, usePages } from "../api.ts";
+import { troubleOf } from "../format.ts";
 import { Choice, SearchBox } from "../ui/forms.tsx";
 import { Empty, PagedList, PageHead } from "../ui/page.tsx";
 import { JobRow, STATUSES } from "../ui/status.tsx";
@@ -54,7 +55,7 @@ export default function Jobs(): ReactNode {
         )}
       </div>
       <PagedList pages={pages} empty={empty}>
-        {(jobs) => jobs.map((job) => <JobRow key={job.id} job={job} />)}
+        {(jobs) => jobs.map((job) => <JobRow key={job.id} job={job} detail={troubleOf(job)} />)}
       </PagedList>
     </>
   );
@@ -89,7 +90,23 @@ export function NewJobButton(): ReactNode {
 
 export function FirstJob({ title }: { title: string }): ReactNode {
   const maySubmit = useMay("submit");
+  const settings = useQuery({
+    queryKey: ["settings"],
+    queryFn: () => operator.settings(),
+    enabled: useMay("admin"),
+  }).data;
   if (!maySubmit) return <Empty title={title}>Jobs on your repositories appear here as they start.</Empty>;
+  if (
+    settings?.model === null &&
+    !settings.providers.some(({ credentials }) => credentials.some(({ resolves }) => resolves))
+  ) {
+    return (
+      <Empty title={title}>
+        No model is set up. Run <code>pullwright init</code>, or start the server with the key of one of{" "}
+        <Link href="/settings">these providers</Link>.
+      </Empty>
+    );
+  }
   return (
     <Empty title={title}>
       <Link href="/jobs/new">Submit a job</Link>, or run <code>pullwright run . "Fix the failing test"</code> in a

@@ -1,11 +1,10 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { lazy, type ReactNode, Suspense } from "react";
 import { Link } from "wouter";
 import type { Overview, Receipt } from "../../client/client.ts";
-import { LIVE_MS, operator, useFilters } from "../api.ts";
-import { count, counted, money, percent } from "../format.ts";
+import { LIVE_MS, useFilters, useOverview } from "../api.ts";
+import { count, counted, money, percent, troubleOf } from "../format.ts";
 import { Segments } from "../ui/forms.tsx";
-import { Card, Empty, Loaded, PageHead, Table, Time } from "../ui/page.tsx";
+import { Card, Empty, Few, Loaded, PageHead, Table, Time } from "../ui/page.tsx";
 import { Badge, JobRow, STATUSES } from "../ui/status.tsx";
 import { FirstJob, NewJobButton } from "./jobs.tsx";
 
@@ -13,16 +12,11 @@ const Charts = lazy(() => import("./charts.tsx"));
 
 export default function OverviewPage(): ReactNode {
   const [filters, setFilters] = useFilters();
-  const days = Number(filters.days ?? 7);
-  const overview = useQuery({
-    queryKey: ["overview", days],
-    queryFn: () => operator.overview({ days, utcOffsetHours: -Math.round(new Date().getTimezoneOffset() / 60) }),
-    refetchInterval: LIVE_MS,
-    placeholderData: keepPreviousData,
-  });
+  const overview = useOverview(Number(filters.days ?? 7), LIVE_MS);
+  const lastDay = useOverview(1, 4 * LIVE_MS).data;
   return (
     <>
-      <PageHead title="Overview">
+      <PageHead title="Overview" below={<span>{lastDay ? summaryOf(lastDay) : "\u00a0"}</span>}>
         <Segments
           name="Span"
           value={filters.days}
@@ -36,14 +30,20 @@ export default function OverviewPage(): ReactNode {
         />
         <NewJobButton />
       </PageHead>
-      <Loaded query={overview}>{(data) => <Sections overview={data} isHourly={data.periods.length === 24} />}</Loaded>
+      <Loaded query={overview}>{(data) => <Sections overview={data} />}</Loaded>
     </>
   );
 }
 
-function Sections({ overview, isHourly }: { overview: Overview; isHourly: boolean }): ReactNode {
+function summaryOf({ total: { succeeded, failed, opened, costUsd, unpriced } }: Overview): string {
+  if (succeeded + failed === 0) return "No job has succeeded or failed in the last 24 hours.";
+  const ends = `${counted(succeeded, "job")} succeeded, ${count(failed)} failed, ${counted(opened, "pull request")} opened`;
+  return `In the last 24 hours: ${ends}, ${money(costUsd)}${unpriced > 0 ? " or more" : ""} spent.`;
+}
+
+function Sections({ overview }: { overview: Overview }): ReactNode {
   const { awaitingApproval, failed, running, queued, workers, total } = overview;
-  const { mergeRate, costPerMergedUsd } = overview.pullRequests;
+  const { mergeRate, costPerMergedUsd, open, merged, closed } = overview.pullRequests;
   const ended = total.succeeded + total.failed + total.skipped + total.cancelled;
   const slots = workers.reduce((sum, worker) => sum + worker.slots, 0);
   return (
@@ -76,33 +76,36 @@ function Sections({ overview, isHourly }: { overview: Overview; isHourly: boolea
           )}
         </Stat>
         <Stat name="Workers" value={count(workers.length)}>
-          {count(running.count)} running, {counted(slots, "slot")}
+          {count(workers.reduce((sum, worker) => sum + worker.running, 0))} of {counted(slots, "slot")} busy
         </Stat>
         <Stat name="Merge rate" value={mergeRate === null ? "–" : percent(mergeRate)}>
-          {count(total.merged)} merged, {count(total.closed)} closed,{" "}
-          {count(total.opened - total.merged - total.closed)} open
+          {count(merged)} merged, {count(closed)} closed, {count(open)} open
         </Stat>
-        <Stat name="Cost per merged PR" value={total.merged > 0 ? money(costPerMergedUsd) : "–"}>
+        <Stat name="Cost per merged PR" value={merged > 0 ? money(costPerMergedUsd) : "–"}>
           {total.unpriced > 0 ? `${counted(total.unpriced, "job")} with no known price` : "Failed jobs included"}
         </Stat>
       </dl>
       {ended > 0 && (
         <Suspense fallback={<div className="skeleton" />}>
-          <Charts overview={overview} isHourly={isHourly} />
+          <Charts overview={overview} />
         </Suspense>
       )}
       {workers.length > 0 && (
         <div className="card">
-          <Table
-            items={workers}
-            keyOf={({ name }) => name}
-            columns={{
-              Worker: ({ name }) => <code>{name}</code>,
-              Sandbox: ({ sandbox }) => sandbox,
-              Busy: (worker) => `${worker.running} of ${worker.slots}`,
-              Started: ({ startedAt }) => <Time time={startedAt} />,
-            }}
-          />
+          <Few items={workers} step={10}>
+            {(few) => (
+              <Table
+                items={few}
+                keyOf={({ name }) => name}
+                columns={{
+                  Worker: ({ name }) => <code>{name}</code>,
+                  Sandbox: ({ sandbox }) => sandbox,
+                  Busy: (worker) => `${worker.running} of ${worker.slots}`,
+                  Started: ({ startedAt }) => <Time time={startedAt} />,
+                }}
+              />
+            )}
+          </Few>
         </div>
       )}
     </>
@@ -129,7 +132,7 @@ function Jobs({
       aside={<Link href={`/jobs?status=${status}`}>View all</Link>}
     >
       {jobs.items.map((job) => (
-        <JobRow key={job.id} job={job} detail={job.reason ?? undefined} />
+        <JobRow key={job.id} job={job} detail={troubleOf(job)} />
       ))}
     </Card>
   );

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { client, PREFIX, useFilters } from "../api.ts";
 import { SearchBox } from "../ui/forms.tsx";
-import { Empty, Loaded, PageHead } from "../ui/page.tsx";
+import { Card, Empty, Loaded, PageHead } from "../ui/page.tsx";
 import { Badge, type Tone } from "../ui/status.tsx";
 
 interface Schema {
@@ -15,6 +15,7 @@ interface Schema {
   oneOf?: Schema[];
   enum?: unknown[];
   const?: unknown;
+  default?: unknown;
 }
 
 type Content = { content?: Record<string, { schema: Schema }> };
@@ -29,6 +30,17 @@ interface Operation {
 
 const METHODS: Record<string, Tone> = { get: "busy", post: "good", put: "warn", delete: "bad" };
 
+const GROUPS = {
+  Jobs: /^\/v1\/(jobs|search)/,
+  Automations: /^\/v1\/(automations|schedule|budget)/,
+  Forges: /^\/v1\/(webhooks|hooks|deliveries|pull-requests|repos)/,
+  Access: /^\/v1\/(session|tokens|audit)/,
+  Server: /^/,
+};
+
+const rankOf = (path: string): number => Object.values(GROUPS).findIndex((pattern) => pattern.test(path));
+const groupOf = (path: string): string => Object.keys(GROUPS)[rankOf(path)] as string;
+
 export default function Reference(): ReactNode {
   const [{ q = "" }, setFilters] = useFilters();
   const query = useQuery({
@@ -36,7 +48,7 @@ export default function Reference(): ReactNode {
     queryFn: () => client.json<{ paths: Record<string, Record<string, Operation>> }>("GET", "/openapi.json"),
     select: ({ paths }) =>
       Object.entries(paths)
-        .sort(([a], [b]) => a.localeCompare(b))
+        .sort(([a], [b]) => rankOf(a) - rankOf(b) || a.localeCompare(b))
         .flatMap(([path, methods]) =>
           Object.entries(methods).map(([method, operation]) => ({ path, method, operation })),
         )
@@ -63,24 +75,30 @@ export default function Reference(): ReactNode {
       </div>
       <Loaded query={query}>
         {(routes) => (
-          <div className="card">
+          <>
             {routes.length === 0 && <Empty title="No route matches">Try part of a path, such as jobs.</Empty>}
-            {routes.map(({ path, method, operation }) => (
-              <Fold
-                key={method + path}
-                head={
-                  <>
-                    <Badge tone={METHODS[method]}>{method.toUpperCase()}</Badge>
-                    <code className="nowrap">{path}</code>
-                    <span className="clip muted grow wide">{operation.summary}</span>
-                    <span className="muted wide">{operation["x-role"] ?? "no token"}</span>
-                  </>
-                }
-              >
-                <Route operation={operation} />
-              </Fold>
+            {[...new Set(routes.map(({ path }) => groupOf(path)))].map((group) => (
+              <Card key={group} title={group}>
+                {routes
+                  .filter(({ path }) => groupOf(path) === group)
+                  .map(({ path, method, operation }) => (
+                    <Fold
+                      key={method + path}
+                      head={
+                        <>
+                          <Badge tone={METHODS[method]}>{method.toUpperCase()}</Badge>
+                          <code>{path}</code>
+                          <span className="clip muted grow wide">{operation.summary}</span>
+                          <span className="figure wide">{operation["x-role"] ?? "no token"}</span>
+                        </>
+                      }
+                    >
+                      <Route operation={operation} />
+                    </Fold>
+                  ))}
+              </Card>
             ))}
-          </div>
+          </>
         )}
       </Loaded>
     </>
@@ -93,20 +111,19 @@ function Route({
   operation: Operation;
 }): ReactNode {
   const schemaOf = ({ content = {} }: Content = {}): Schema | undefined => Object.values(content)[0]?.schema;
-  const given = parameters.map((each) => [
-    each.name,
-    { ...each.schema, description: `In the ${each.in}. ${each.description ?? ""}` },
-  ]);
+  const given = (place: string): Schema | undefined => {
+    const some = parameters.filter((each) => each.in === place);
+    const properties = Object.fromEntries(
+      some.map(({ name, schema, description }) => [name, { ...schema, description }]),
+    );
+    return some.length > 0
+      ? { properties, required: some.flatMap((each) => (each.required ? each.name : [])) }
+      : undefined;
+  };
   const sections: [string, Schema | undefined][] = [
-    [
-      "Parameters",
-      given.length > 0
-        ? {
-            properties: Object.fromEntries(given),
-            required: parameters.flatMap((each) => (each.required ? each.name : [])),
-          }
-        : undefined,
-    ],
+    ["Path", given("path")],
+    ["Query", given("query")],
+    ["Headers", given("header")],
     ["Body", schemaOf(requestBody)],
     ...Object.entries(responses).map(([status, answer]): [string, Schema | undefined] => [
       `Answer ${status}`,
@@ -147,8 +164,9 @@ function Fields({ schema }: { schema: Schema }): ReactNode {
         <span className="muted">
           {typeOf(field)}
           {shapes.length === 1 && required?.includes(name) && ", required"}
+          {field.default !== undefined && `, by default ${JSON.stringify(field.default)}`}
         </span>{" "}
-        {field.description}
+        {field.description && <span className="about">{field.description}</span>}
       </span>
     );
     if (shapesOf(field).length === 0)

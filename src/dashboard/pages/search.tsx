@@ -16,9 +16,7 @@ export default function Search(): ReactNode {
   );
   const empty = (
     <Empty title={q ? "No log holds all of these words" : "Search every trajectory"}>
-      {q
-        ? "Try fewer words. A running job is searched from its own page."
-        : "Find an error, a command or a file in the logs of jobs that have ended or wait."}
+      {q ? "Try fewer words. Only the last may be unfinished." : "Find an error, a command or a file in any job's log."}
     </Empty>
   );
   return (

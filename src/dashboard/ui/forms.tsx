@@ -17,9 +17,18 @@ interface FormProps {
 
 export function Form({ submit, isDangerous, onSubmit, onCancel, children }: FormProps): ReactNode {
   const { mutate, error, isPending } = useMutation({ mutationFn: onSubmit });
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(
+    () => void (error && form.current?.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" })),
+    [error],
+  );
   return (
     <form
+      ref={form}
       className="form"
+      onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
+        key === "Enter" && (ctrlKey || metaKey) && !isPending && currentTarget.requestSubmit()
+      }
       onSubmit={(event) => {
         event.preventDefault();
         const entries = [...new FormData(event.currentTarget)].map(([name, value]) => [name, String(value).trim()]);

@@ -1,8 +1,9 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation } from "wouter";
+import { ApiError } from "../../client/client.ts";
 import type { Pages } from "../api.ts";
-import { dateTime, relative } from "../format.ts";
+import { count, dateTime, relative } from "../format.ts";
 
 export function PageHead(props: {
   title: string;
@@ -74,6 +75,38 @@ export function Loaded<Data>(props: {
       {data !== undefined
         ? props.children(data)
         : !error && <div className="skeleton" role="status" aria-label="Loading" />}
+    </>
+  );
+}
+
+/** For a page about one thing, which may not exist. `list` is the path of the page that lists them. */
+export function LoadedPage<Data>({ list, ...props }: Parameters<typeof Loaded<Data>>[0] & { list: string }): ReactNode {
+  const { data, error } = props.query;
+  if (data !== undefined || !error) return <Loaded {...props} />;
+  return (
+    <>
+      <PageHead title={error instanceof ApiError && error.status === 404 ? "Not found" : "Not available"} />
+      <div className="card">
+        <Empty title={error.message}>
+          <Link href={list}>See all {list.slice(1)}</Link>
+        </Empty>
+      </div>
+    </>
+  );
+}
+
+/** Shows a long list in parts, which keeps a page quick. */
+export function Few<Item>(props: { items: Item[]; step: number; children(items: Item[]): ReactNode }): ReactNode {
+  const { items, step } = props;
+  const [shown, setShown] = useState(step);
+  return (
+    <>
+      {props.children(items.slice(0, shown))}
+      {items.length > shown && (
+        <button type="button" className="rest" onClick={() => setShown(shown * 2)}>
+          Show {count(Math.min(shown, items.length - shown))} more, of {count(items.length)}
+        </button>
+      )}
     </>
   );
 }
@@ -166,15 +199,20 @@ export function Table<Item>(props: {
   );
 }
 
-export function Time({ time }: { time: string }): ReactNode {
+/** Renders its caller again every `ms`. */
+export function useNow(ms: number | false): number {
   const [, tick] = useState(0);
   useEffect(() => {
-    const timer = setInterval(() => tick(Date.now()), 30_000);
+    const timer = ms ? setInterval(() => tick(Date.now()), ms) : undefined;
     return () => clearInterval(timer);
-  }, []);
+  }, [ms]);
+  return Date.now();
+}
+
+export function Time({ time }: { time: string }): ReactNode {
   return (
     <time dateTime={time} title={dateTime(time)}>
-      {relative(time, Date.now())}
+      {relative(time, useNow(30_000))}
     </time>
   );
 }
