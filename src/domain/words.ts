@@ -1,9 +1,20 @@
 import type { JobEvent } from "./events.ts";
 
 /** Encoded or repeated content, in which nobody would look for a word. */
-const UNREAD_KEYS = new Set(["native", "images", "tools", "system", "id", "tree", "digest", "imageId", "model"]);
+const UNREAD_KEYS = new Set([
+  "native",
+  "images",
+  "tools",
+  "system",
+  "id",
+  "tree",
+  "digest",
+  "imageId",
+  "model",
+  "stop",
+]);
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code must not stick to the word after it
-const COLOUR_CODE = /\x1b\[[\d;]*m/g;
+const COLOUR_CODE = /\x1b\[[\d;?]*[A-Za-z]/g;
 
 /** What a search reads of an event. The server and the dashboard share it, so that they find the same. */
 export function textOfEvent(event: JobEvent): string {
