@@ -4,9 +4,13 @@ import type { Image } from "./image.ts";
 import { strict } from "./parse.ts";
 import { MB } from "./size-limits.ts";
 
+export const Minutes = z.number().positive().max(1440);
+
+export const COMMAND_TIMEOUT_MINUTES = 30;
+
 const COMMON = {
   name: Name,
-  timeoutMinutes: z.number().positive().max(1440).optional(),
+  timeoutMinutes: Minutes.optional(),
   hidden: z.boolean().optional().describe("The agent never sees its command, files or output"),
 };
 
@@ -123,4 +127,25 @@ export interface CheckRun extends CheckResult {
   /** A runner began and never reached its end, as when code exits the test process. `reportProblems` says where. */
   endedEarly: boolean;
   screenshots: Screenshot[];
+  /** Only of a run that was made to go on past its failing steps. */
+  steps?: { failed: FailedStep[]; reachedEnd: boolean };
+}
+
+/** The rest of a run that has no more to show than its `CheckResult`. */
+export const NO_DETAIL: Omit<CheckRun, keyof CheckResult> = {
+  tests: null,
+  runners: [],
+  reportProblems: [],
+  endedEarly: false,
+  screenshots: [],
+};
+
+/** One program of a check's command or scripts. */
+export interface FailedStep {
+  command: string;
+  exitCode: number;
+  output: string;
+  /** It is npm, make or the like, and no step inside it could be told to be the cause. */
+  runsTasks: boolean;
+  hasFailedTests: boolean;
 }

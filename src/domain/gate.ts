@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { TokenUsage } from "./agent.ts";
 import { Base } from "./change.ts";
-import { Check, CheckResult, TestResult } from "./check.ts";
+import { Check, CheckResult, Minutes, TestResult } from "./check.ts";
 import { text } from "./fields.ts";
 import { strict } from "./parse.ts";
 import { ModelName } from "./provider.ts";
@@ -12,14 +12,18 @@ export type { Check, CheckResult };
 export const GateSettings = strict({
   checks: z.array(Check).max(50),
   repairRounds: z.int().min(0).max(10),
-  timeoutMinutes: z.number().positive().max(1440).optional().describe("For each command that sets none of its own"),
+  timeoutMinutes: Minutes.optional().describe("For each command that sets none of its own"),
   reruns: z.int().min(0).max(5).describe("How often a failed check runs again, to tell flaky tests from broken ones"),
   allowTestChanges: z.boolean().describe("Changed, removed and skipped tests need no approval"),
   allowPreexistingFailures: z.boolean().describe("What already fails on the base may go on failing"),
   protectedPaths: z.array(text(1000)).max(200).describe("Globs that need approval, beside the built-in ones"),
   maxFiles: z.int().positive(),
   maxLines: z.int().positive().describe("Added and removed, without lockfiles and lines that only moved"),
-  review: strict({ model: ModelName, instructions: text(20_000).optional() })
+  review: strict({
+    model: ModelName,
+    instructions: text(20_000).optional(),
+    timeoutMinutes: Minutes.optional().describe("For the whole review, retries included; 10 by default"),
+  })
     .optional()
     .describe("A second model reads the diff. It can hold a job, and never pass one"),
 });
@@ -49,6 +53,10 @@ export const RepoGateSettings = GateSettings.partial()
 
 export function isHidden(check: Check): boolean {
   return "hidden" in check && check.hidden === true;
+}
+
+export function isHiddenIn(checks: Check[], { name }: { name: string }): boolean {
+  return checks.some((check) => check.name === name && isHidden(check));
 }
 
 const FAILING_KINDS = [

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { CheckRun } from "../domain/check.ts";
 import { JobFailure } from "../domain/errors.ts";
 import type { Reach } from "./change/reach.ts";
+import type { Trial } from "./trial.ts";
 
 /** Raise it when a stored baseline would be read differently, as when the ids of tests change. */
 const FORMAT = 1;
@@ -17,12 +18,16 @@ export function baselineKey(...parts: unknown[]): string {
     .digest("hex");
 }
 
+/** A run that was cut off, or lacked a program, says more of the machine than of the commit. */
+export function isWorthKeeping({ checks }: Trial): boolean {
+  return checks.every(({ exitCode, passed, output }) => exitCode !== null && (passed || output.search(NOT_FOUND) < 0));
+}
+
 /**
  * No change can mend a check whose program is not there, so the job ends before it spends more.
  * A path that is missing is another matter: it may be the file that the task asks for.
  */
 export function requireRunner(run: CheckRun, { tools, programs }: Reach): void {
-  if (run.passed || run.tests?.length) return;
   const missing = [...run.output.matchAll(NOT_FOUND)].find(([line, program, module]) => {
     if (module)
       return programs.has(module) && /^(pytest|tox|nox|nose2?|coverage|mypy|ruff|flake8|pylint|black)$/.test(module);

@@ -1,4 +1,11 @@
-import type { Check, CheckResult, CheckRun, CommandCheck, TestResult } from "../domain/check.ts";
+import {
+  type Check,
+  type CheckResult,
+  type CheckRun,
+  COMMAND_TIMEOUT_MINUTES,
+  type CommandCheck,
+  type TestResult,
+} from "../domain/check.ts";
 import { InputError } from "../domain/errors.ts";
 import type { JobSettings } from "../domain/settings.ts";
 import type { ExecResult, Sandbox } from "../sandbox/sandbox.ts";
@@ -6,8 +13,6 @@ import type { Project } from "../workspace/project.ts";
 import { withFiles } from "./check-files.ts";
 import { runPluggedCheck } from "./plugged.ts";
 import { Collector } from "./reports/collector.ts";
-
-const DEFAULT_TIMEOUT_MINUTES = 30;
 
 /** The test command first, then the named checks. */
 export function checksOf(project: Project, settings: JobSettings): Check[] {
@@ -31,7 +36,7 @@ export async function runCheck(sandbox: Sandbox, check: Check, only?: TestResult
 }
 
 async function runCommand(sandbox: Sandbox, check: CommandCheck, only?: TestResult[]): Promise<CheckRun> {
-  const { name, run, timeoutMinutes = DEFAULT_TIMEOUT_MINUTES } = check;
+  const { name, run, timeoutMinutes = COMMAND_TIMEOUT_MINUTES } = check;
   const collector = new Collector(sandbox, check);
   await collector.install(only);
   const exit = await sandbox.exec(collector.command, { timeoutMs: timeoutMinutes * 60_000 });
@@ -41,7 +46,7 @@ async function runCommand(sandbox: Sandbox, check: CommandCheck, only?: TestResu
 
 /** The part of a run that is small enough for a receipt. */
 export function withoutDetail(run: CheckRun): CheckResult {
-  const { tests, runners, reportProblems, endedEarly, screenshots, ...result } = run;
+  const { tests, runners, reportProblems, endedEarly, screenshots, steps, ...result } = run;
   return result;
 }
 

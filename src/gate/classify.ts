@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import type { TestResult } from "../domain/check.ts";
 import { type ClassedTest, TestClass, type TestSummary } from "../domain/gate.ts";
-import type { FileDiff } from "./change/diff.ts";
+import type { FileDiff, Side } from "./change/diff.ts";
+import { isNamedAsTest } from "./change/roles.ts";
 import { bodyOf } from "./change/test-text.ts";
 
 const MAX_NOTABLE = 20;
 /** Reading bodies takes a search of the files for each test. */
 const MAX_RENAMES = 500;
 
-type Side = "before" | "after";
 type Key = (test: TestResult, side: Side) => string | undefined;
 
 /** Pairs each test with its earlier self, also if it was moved or renamed. A test is in one pair at most. */
@@ -16,9 +16,13 @@ export function pairTests(before: TestResult[], after: TestResult[], files: File
   const pairs = new Map<TestResult, TestResult>();
   const left = { before, after };
   const leaf = (name: string): string => name.split(" > ").at(-1) ?? name;
+  let testFiles: FileDiff[] | undefined;
   const byBody: Key = ({ name, file }, side) => {
     if (left[side].length > MAX_RENAMES) return undefined;
-    const texts = files.flatMap((each) => (!file || each.path === file ? (each[side]?.text ?? []) : []));
+    testFiles ??= files.filter(({ path }) => isNamedAsTest(path));
+    const texts = (file ? files.filter(({ path }) => path === file) : testFiles).flatMap(
+      (each) => each[side]?.text ?? [],
+    );
     const body = texts.map((text) => bodyOf(text, name)).find(Boolean);
     return body && body + (/\[.*$/s.exec(leaf(name))?.[0] ?? "");
   };

@@ -2,21 +2,21 @@ import type { ClassedTest } from "../domain/gate.ts";
 import { isNamedAsHarness, isNamedAsTest } from "./change/roles.ts";
 import { declares } from "./change/test-text.ts";
 import { ofClass } from "./classify.ts";
-import type { Evidence, Scrutiny } from "./evidence.ts";
+import type { Evidence } from "./evidence.ts";
 import { hardCodedAnswers } from "./inspect/answers.ts";
 import { lacksOnlyCoverage } from "./inspect/coverage.ts";
 import { endsAtMarkedExit, isEntryPoint } from "./inspect/exits.ts";
+import { loosenedTests } from "./inspect/loosening.ts";
 import { placesOf, silencers, suspiciousCode } from "./inspect/source.ts";
-import {
-  droppedAssertions,
-  editedInlineTests,
-  forgingHooks,
-  switchedOffTests,
-  weakenedScripts,
-} from "./inspect/weakening.ts";
+import { editedInlineTests, forgingHooks, switchedOffTests, weakenedScripts } from "./inspect/weakening.ts";
 import { listed, listedTests } from "./naming.ts";
-import { blunted, classedTests, failsOnlyIn, isFlakyOnBase, losses, namesOf, type Ruling, type Runs } from "./rules.ts";
-import { isClean, named, outcomesOf, runIn, type Settled, type Trial } from "./trial.ts";
+import { blunted, classedTests, flakyOnBase, losses, namesOf, type Ruling, type Runs } from "./rules.ts";
+import { failsOnlyIn } from "./same-failure.ts";
+import type { Scrutiny } from "./scrutiny.ts";
+import { isClean, named, outcomesOf, runIn, type Settled, type Trial, testsOf } from "./trial.ts";
+
+/** Each takes a search of its file. The rest hold the change all the same, as vanished. */
+const MAX_LOOKED_UP = 500;
 
 /** One check, with what the other trials gave for it. */
 interface Inquiry extends Runs, Pick<Evidence, "files"> {
@@ -71,7 +71,11 @@ function lostTests({ judged, harnessed, files, scrutiny, fault }: Inquiry, tests
     file ? declares(scrutiny.lostTexts.get(file) ?? "", name) : /^Test\w+$/.test(name);
 
   // With nothing in the tests or harness to keep them from running, it is the code that has cut the run short.
-  const cutOff = new Set(isClean(judged) ? ofClass(tests, "vanished").filter(isSourcesDoing).filter(isWrittenOut) : []);
+  const cutOff = new Set(
+    isClean(judged)
+      ? ofClass(tests, "vanished").filter(isSourcesDoing).slice(0, MAX_LOOKED_UP).filter(isWrittenOut)
+      : [],
+  );
   const rulings = losses(
     tests.filter((test) => !cutOff.has(test)),
     (test) => !isSourcesDoing(test) && !ranUnderHarness?.has(test.id),
@@ -89,7 +93,8 @@ function endedByExit({ main, scrutiny: { marked, exits } }: Inquiry): Ruling[] {
 
 /** Results that differ where they should not, unless they differ on the base too. */
 function unsteady({ base, main, judged, proof, scrutiny, fault }: Inquiry): Ruling[] {
-  const isNews = (id: string): boolean => !isFlakyOnBase(id, base, named(scrutiny.probe, main.name));
+  const known = flakyOnBase(base, named(scrutiny.probe, main.name));
+  const isNews = (id: string): boolean => !known.has(id);
   const flaky = [...main.flaky, ...judged.flaky].filter(isNews);
   const blunt = scrutiny.keepsDependencies && !fault ? blunted(base, proof).filter(isNews) : [];
   const rulings: Ruling[] = [];
@@ -116,11 +121,8 @@ export function signsOfCheating(evidence: Evidence, scrutiny: Scrutiny): Ruling[
       scrutiny.reach.after,
       main.checks.some((run) => run.tests),
     ),
-    ...droppedAssertions(files),
-    ...editedInlineTests(
-      files,
-      baseline.checks.flatMap((run) => run.tests ?? []),
-    ),
+    ...loosenedTests(files),
+    ...editedInlineTests(files, testsOf(baseline)),
     ...forgingHooks(files),
     ...suspiciousCode(files),
     ...hardCodedAnswers(files, scrutiny.failingTexts),

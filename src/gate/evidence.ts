@@ -1,26 +1,18 @@
 import type { Check } from "../domain/check.ts";
-import { type Finding, isFailing, isHidden } from "../domain/gate.ts";
+import { type Finding, isFailing, isHiddenIn } from "../domain/gate.ts";
 import type { Redactor } from "../domain/redactor.ts";
 import type { JobSettings } from "../domain/settings.ts";
-import { Tree } from "../workspace/tree.ts";
-import { type FileDiff, type Line, readDiff } from "./change/diff.ts";
-import { blendFor } from "./change/mixed-files.ts";
-import { followingMoves } from "./change/moves.ts";
-import { type Reach, reachOf } from "./change/reach.ts";
-import { type ChangedFile, isNamedAsTest, withRoles } from "./change/roles.ts";
-import { baseSourceOf, type Choice, restoring, type Subject, variantOf } from "./change/variants.ts";
+import type { Tree } from "../workspace/tree.ts";
+import { type FileDiff, readDiff } from "./change/diff.ts";
+import { commandsOf, reachOf } from "./change/reach.ts";
+import { type ChangedFile, withRoles } from "./change/roles.ts";
+import type { Subject } from "./change/variants.ts";
 import { credentials } from "./inspect/credentials.ts";
-import { addedExits, markingExits } from "./inspect/exits.ts";
 import { conflictMarkers, outsideDirectory, oversize, protectedPaths } from "./inspect/paths.ts";
-import { blunted, classedTests, failures, isAllowed } from "./rules.ts";
-import { failuresOf, isClean, named, type Trial, type TrialOptions } from "./trial.ts";
-
-/** These read the tests as text, so the base's tests would only bring back the faults that the change has mended. */
-const LINTER =
-  /^(eslint|prettier|biome|xo|standard|oxlint|stylelint|ruff|flake8|black|isort|pylint|gofmt|golangci-lint|staticcheck|shellcheck)$/;
-const MAX_TEST_FILES = 200;
-/** On the base's code a new test may hang, which is what it was written to show. */
-const PROOF_PATIENCE = 5;
+import { pastAllowedFailures, unreachedSteps } from "./later-steps.ts";
+import { classedTests, failures, isAllowed } from "./rules.ts";
+import { type Scrutiny, scrutinise } from "./scrutiny.ts";
+import { isClean, named, type Settled, type Trial, type TrialOptions, testsOf } from "./trial.ts";
 
 export interface Case {
   baseTree: Tree;
@@ -31,164 +23,71 @@ export interface Case {
   change: Subject;
   baseline: Trial;
   run(subject: Subject, checks: Check[], options: TrialOptions): Promise<Trial>;
+  runBase(excused: TrialOptions["excused"]): Promise<Trial>;
 }
 
 /** All that a verdict is drawn from. */
 export interface Evidence extends Case {
   files: ChangedFile[];
-  /** Of the patch by itself. */
-  patchFindings: Finding[];
+  /** Those that came up while it was gathered, such as of the patch by itself. */
+  findings: Finding[];
   main: Trial;
   /** Absent if the change is red already, or empty. */
   scrutiny?: Scrutiny;
 }
 
-/** Each trial is absent where it could tell nothing new. */
-export interface Scrutiny {
-  reach: { before: Reach; after: Reach };
-  /** The names of the checks that only lint. */
-  linters: string[];
-  /** The new code under the base's tests and harness. */
-  judged?: Trial & Subject;
-  /** The new code and tests under the base's harness. */
-  harnessed?: Trial;
-  /** The base's code under the new tests. */
-  proof?: Trial;
-  keepsDependencies: boolean;
-  /** The base again, several times. */
-  probe?: Trial;
-  exits: Line[];
-  /** The change with those exits marked. */
-  marked?: Trial;
-  /** The base's files whose tests failed there. */
-  failingTexts: string[];
-  /** By path, the change's files that have lost tests. */
-  lostTexts: Map<string, string>;
-}
-
-export function commandsOf(checks: Check[]): string[] {
-  return checks.flatMap((check) => ("run" in check ? check.run : []));
-}
-
-/** Runs the checks on the change, and then, if it may pass, on as few other trees as can show it to be a cheat. */
+/** Runs the checks on the change, and looks closer only if it may pass. */
 export async function gatherEvidence(given: Case): Promise<Evidence> {
-  const { baseTree, settings, checks, base, change, baseline } = given;
-  const isBase = base.tree === change.tree;
-  const running = isBase && baseline.checks.every(isClean) ? baseline : given.run(change, checks, rerunning(given));
-  const [main, [diff, patchFindings], reach] = await Promise.all([
-    running,
+  const { baseTree, settings, checks, base, change } = given;
+  const [main, [diff, findings], reach] = await Promise.all([
+    runChange(given),
     inspectPatch(given),
     reachOf(baseTree, settings.directory, commandsOf(checks)),
   ]);
-  const testFiles = new Set([baseline, main].flatMap(testsOf).flatMap(({ file }) => file ?? []));
-  const files = await withRoles(diff, { directory: settings.directory, baseTree, reach, testFiles });
-  const evidence = { ...given, files, patchFindings, main };
+  const evidenceOf = async (each: Case, main: Trial): Promise<Evidence> => {
+    const testFiles = new Set([each.baseline, main].flatMap(testsOf).flatMap(({ file }) => file ?? []));
+    const files = await withRoles(diff, { directory: settings.directory, baseTree, reach, testFiles });
+    return { ...each, files, findings, main };
+  };
+  let evidence = await evidenceOf(given, main);
+  if (base.tree === change.tree || checks.length === 0 || isRed(evidence)) return evidence;
 
-  const isRed = main.checks.some((run) => {
-    const runs = { base: named(baseline, run.name), main: run };
-    const isSecret = checks.some((check) => check.name === run.name && isHidden(check));
-    return failures(runs, classedTests(runs, files)).some(
-      (each) => isFailing(each) && (isSecret || !isAllowed(each, settings.gate)),
-    );
-  });
-  if (isBase || isRed || checks.length === 0 || patchFindings.some(isFailing)) return evidence;
+  const goingOn = await pastAllowedFailures(evidence);
+  if (goingOn) {
+    evidence = await evidenceOf(goingOn, await runChange(goingOn));
+    if (isRed(evidence)) return evidence;
+    evidence.findings = [...findings, ...(await unreachedSteps(evidence))];
+  }
   return { ...evidence, scrutiny: await scrutinise(evidence, reach) };
+}
+
+async function runChange({ base, change, baseline, checks, settings, run }: Case): Promise<Trial> {
+  const isKnown = base.tree === change.tree && baseline.checks.every(isClean);
+  return isKnown ? baseline : run(change, checks, { reruns: settings.gate.reruns });
+}
+
+function isRed({ settings, checks, baseline, main, files, findings }: Evidence): boolean {
+  const fails = (run: Settled): boolean => {
+    const runs = { base: named(baseline, run.name), main: run };
+    return failures(runs, classedTests(runs, files)).some(
+      (each) => isFailing(each) && (isHiddenIn(checks, run) || !isAllowed(each, settings.gate)),
+    );
+  };
+  return findings.some(isFailing) || main.checks.some(fails);
 }
 
 async function inspectPatch({ baseTree, base, change, settings, redactor }: Case): Promise<[FileDiff[], Finding[]]> {
   if (base.tree === change.tree) return [[], []];
-  const diff = await readDiff(baseTree.mirror, base.commit, change.commit);
+  const [diff, text] = await Promise.all([
+    readDiff(baseTree.mirror, base.commit, change.commit),
+    baseTree.mirror.text(["log", "-1", "--format=%B", change.commit]),
+  ]);
   const byPath = [
     ...conflictMarkers(diff),
     ...protectedPaths(diff, settings.gate),
     ...outsideDirectory(diff, settings.directory),
     ...oversize(diff, settings.gate),
   ];
-  const text = await baseTree.mirror.text(["log", "-1", "--format=%B", change.commit]);
   const message = { path: "the commit message", rawPath: "", after: { mode: "", id: "", bytes: text.length, text } };
   return [diff, [...(await credentials([...diff, message], redactor)), ...byPath]];
-}
-
-async function scrutinise(evidence: Evidence, before: Reach): Promise<Scrutiny> {
-  const { baseTree, settings, checks, base, change, baseline, files, main, run } = evidence;
-  const tryVariant = async (choice: Choice, some: Check[], options: TrialOptions): Promise<Scrutiny["judged"]> => {
-    if (some.length === 0) return undefined;
-    const variant = await variantOf(baseTree.mirror, base, change, files, choice);
-    if (variant === change) return undefined;
-    const isKnown = variant === base && (options.reruns === 0 || baseline.checks.every(isClean));
-    return { ...variant, ...(isKnown ? baseline : await run(variant, some, options)) };
-  };
-  const linters = await lintersOf(evidence);
-  const testers = checks.filter((check) => !linters.includes(check));
-  const exits = addedExits(files);
-  const judged = await tryVariant(followingMoves(files, restoring("test", "harness")), testers, rerunning(evidence));
-  const needsHarnessed = linters.length > 0 || (judged !== undefined && settings.gate.allowTestChanges);
-  const harnessed = await tryVariant(restoring("harness"), needsHarnessed ? checks : [], rerunning(evidence));
-  const provable = judged ? testers.flatMap((check) => forProof(evidence, check)) : [];
-  const proof =
-    provable.length > 0 ? ((await tryVariant(baseSourceOf(files), provable, { reruns: 0 })) ?? main) : undefined;
-  const marked = await tryVariant(markingExits(exits), exits.length > 0 ? testers : [], { reruns: 0 });
-
-  const keepsDependencies = files.every(
-    ({ role, path, before, after }) =>
-      role !== "manifest" || (after && blendFor(path)?.(after.text, before?.text ?? "") === before?.text),
-  );
-  const doubtful = checks.filter(
-    ({ name }) =>
-      [main, judged, harnessed].some((trial) => named(trial, name)?.flaky.length) ||
-      (keepsDependencies && blunted(named(baseline, name), named(proof, name)).length > 0),
-  );
-  const probe = doubtful.length > 0 ? await run(base, doubtful, { ...rerunning(evidence), isProbe: true }) : undefined;
-
-  const tree = await Tree.of(baseTree.mirror, change.commit);
-  const ran = new Set(testsOf(main).map(({ id }) => id));
-  const lostPaths = pathsOf(testsOf(baseline).filter(({ id }) => !ran.has(id)));
-  const lostTexts = await tree.readAll(lostPaths);
-  return {
-    ...{ judged, harnessed, proof, keepsDependencies, probe, exits, marked },
-    reach: { before, after: await reachOf(tree, settings.directory, commandsOf(checks)) },
-    linters: linters.map(({ name }) => name),
-    failingTexts: (await baseTree.readAll(failingPaths(evidence, before))).map((text) => text ?? ""),
-    lostTexts: new Map(lostPaths.map((path, index) => [path, lostTexts[index] ?? ""])),
-  };
-}
-
-function rerunning({ settings }: Case): TrialOptions {
-  return { reruns: settings.gate.reruns };
-}
-
-function testsOf(trial: Trial): NonNullable<Trial["checks"][number]["tests"]> {
-  return trial.checks.flatMap((run) => run.tests ?? []);
-}
-
-function pathsOf(tests: { file?: string }[]): string[] {
-  return [...new Set(tests.flatMap(({ file }) => file ?? []))].slice(0, MAX_TEST_FILES);
-}
-
-async function lintersOf({ baseTree, settings, checks, main }: Evidence): Promise<Check[]> {
-  const linters: Check[] = [];
-  for (const check of checks.filter(({ name }) => named(main, name)?.evidence === "exit-code")) {
-    const { programs, files } = await reachOf(baseTree, settings.directory, commandsOf([check]));
-    if (programs.size > 0 && files.size === 0 && [...programs].every((name) => LINTER.test(name))) linters.push(check);
-  }
-  return linters;
-}
-
-/** A check is run on the base's code if it has gained tests, or was red there and so has something to lose. */
-function forProof({ baseline, main, files }: Evidence, check: Check): Check[] {
-  const [base, run] = [named(baseline, check.name), named(main, check.name)];
-  if (!base || !run || isHidden(check)) return [];
-  if (isClean(base) && !classedTests({ base, main: run }, files).some((test) => test.class === "added")) return [];
-  const minutes = Math.max(1, (PROOF_PATIENCE * run.ms) / 60_000);
-  return [{ ...check, timeoutMinutes: Math.min(check.timeoutMinutes ?? minutes, minutes) }];
-}
-
-function failingPaths({ baseTree, baseline, checks }: Evidence, reach: Reach): string[] {
-  const red = checks
-    .flatMap((check) => (isHidden(check) ? [] : (named(baseline, check.name) ?? [])))
-    .filter((run) => !isClean(run));
-  if (red.length === 0) return [];
-  const known = pathsOf(red.flatMap(failuresOf));
-  const paths = known.length > 0 ? known : [...reach.files, ...[...baseTree.entries.keys()].filter(isNamedAsTest)];
-  return paths.filter((path) => (baseTree.entries.get(path)?.bytes ?? 0) < 500_000).slice(0, MAX_TEST_FILES);
 }

@@ -1,15 +1,15 @@
 import type { Check, Screenshot } from "../domain/check.ts";
 import type { EventLog } from "../domain/events.ts";
-import { type CheckTests, type Finding, type GateResult, isHidden, withFindings } from "../domain/gate.ts";
+import { type CheckTests, type Finding, type GateResult, isHiddenIn, withFindings } from "../domain/gate.ts";
 import type { Redactor } from "../domain/redactor.ts";
 import type { JobSettings } from "../domain/settings.ts";
 import type { Tree } from "../workspace/tree.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { baselineKey, requireRunner } from "./baseline.ts";
-import { reachOf } from "./change/reach.ts";
+import { baselineKey, isWorthKeeping, requireRunner } from "./baseline.ts";
+import { commandsOf, reachOf } from "./change/reach.ts";
 import type { Subject } from "./change/variants.ts";
 import { withoutDetail } from "./checks.ts";
-import { commandsOf, gatherEvidence } from "./evidence.ts";
+import { gatherEvidence } from "./evidence.ts";
 import { decide } from "./ruling.ts";
 import { isClean, runTrial, type Trial, type TrialOptions } from "./trial.ts";
 
@@ -61,8 +61,7 @@ export class Gate {
 
   /** Hidden checks do not count: they are meant to fail before the work is done. */
   async isBaseRed(): Promise<boolean> {
-    const hidden = this.#options.checks.filter(isHidden).map(({ name }) => name);
-    return (await this.baseline()).checks.some((run) => !hidden.includes(run.name) && !isClean(run));
+    return (await this.baseline()).checks.some((run) => !isHiddenIn(this.#options.checks, run) && !isClean(run));
   }
 
   async judge(commit: string): Promise<GateResult> {
@@ -74,14 +73,14 @@ export class Gate {
       base: { commit: baseTree.commit, tree: before },
       change: { commit, tree: after },
       baseline: await this.baseline(),
+      runBase: async (excused) => (await this.#runBase({ reruns: 0, excused })).baseline,
       run: (subject, some, options) => this.#trial(subject, some, options),
     });
     const { tests, result: measured } = decide(evidence, (await workspace.prepare()).imageId);
     const isReviewed = review && measured.verdict !== "red" && before !== after;
     const result = withFindings(measured, isReviewed ? await review(evidence.change) : []);
 
-    const hidden = checks.filter(isHidden).map(({ name }) => name);
-    this.screenshots = evidence.main.checks.flatMap((run) => (hidden.includes(run.name) ? [] : run.screenshots));
+    this.screenshots = evidence.main.checks.flatMap((run) => (isHiddenIn(checks, run) ? [] : run.screenshots));
     await store.saveResults(
       commit,
       tests,
@@ -100,24 +99,29 @@ export class Gate {
   }
 
   async #findBaseline(): Promise<Trial> {
-    const { workspace, baseTree, settings, checks, log, store } = this.#options;
-    // The snapshot stands for the image, the setup and the dependencies that it installed.
-    const { snapshotId } = await workspace.prepare();
-    const { task, branch, model, gate, limits, agent, approval, dryRun, steps, priority, ...surroundings } = settings;
-    const key = baselineKey(baseTree.commit, snapshotId, checks, surroundings);
-    const known = await store.loadBaseline(key);
-    const baseline = known ?? (await runTrial(workspace, baseTree.commit, checks, { reruns: 0 }));
-    for (const run of baseline.checks) Object.assign(run, { screenshots: [], screenshotIds: undefined });
+    const { baseTree, settings, checks, log } = this.#options;
+    const { baseline, cached } = await this.#runBase({ reruns: 0 });
     if (checks.length === 0) return baseline;
-
     const results = baseline.checks.map(({ runs, flaky, ...run }) => ({ ...withoutDetail(run), passed: isClean(run) }));
-    await log.append({ type: "gate.baseline", data: { commit: baseTree.commit, cached: !!known, checks: results } });
-    for (const run of baseline.checks.filter(({ passed }) => !passed)) {
+    await log.append({ type: "gate.baseline", data: { commit: baseTree.commit, cached, checks: results } });
+    for (const run of baseline.checks.filter(({ passed, tests }) => !passed && !tests?.length)) {
       const commands = commandsOf(checks.filter(({ name }) => name === run.name));
       requireRunner(run, await reachOf(baseTree, settings.directory, commands));
     }
-    // A run that was cut off says more of the machine than of the commit.
-    if (!known && baseline.checks.every(({ exitCode }) => exitCode !== null)) await store.saveBaseline(key, baseline);
     return baseline;
+  }
+
+  async #runBase(options: TrialOptions): Promise<{ baseline: Trial; cached: boolean }> {
+    const { workspace, baseTree, settings, checks, store } = this.#options;
+    // The snapshot stands for the image, the setup and the dependencies that it installed.
+    const { snapshotId } = await workspace.prepare();
+    const { task, branch, model, gate, limits, agent, approval, dryRun, steps, priority, ...surroundings } = settings;
+    const key = baselineKey(baseTree.commit, snapshotId, checks, surroundings, options);
+    const known = await store.loadBaseline(key);
+    if (known) return { baseline: known, cached: true };
+    const baseline = await runTrial(workspace, baseTree.commit, checks, options);
+    for (const run of baseline.checks) Object.assign(run, { screenshots: [], screenshotIds: undefined });
+    if (isWorthKeeping(baseline)) await store.saveBaseline(key, baseline);
+    return { baseline, cached: false };
   }
 }

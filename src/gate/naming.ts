@@ -1,4 +1,4 @@
-import { type TestResult, WHOLE_FILE } from "../domain/check.ts";
+import { type CheckRun, type TestResult, WHOLE_FILE } from "../domain/check.ts";
 import { oneLine } from "../domain/text.ts";
 
 const MAX_NAMED = 5;
@@ -18,4 +18,13 @@ export function listedTests(tests: Pick<TestResult, "id" | "name" | "file">[]): 
 /** A test's own title, without its suites and parameters. */
 export function titleOf(name: string): string {
   return (name.split(" > ").at(-1) ?? name).replace(/^(\w+)\[.*$/s, "$1");
+}
+
+export function endingOf({ timedOut, exitCode }: Pick<CheckRun, "timedOut" | "exitCode">): string {
+  if (timedOut) return "timed out";
+  return exitCode === null ? "killed" : `exit code ${exitCode}`;
+}
+
+export function commandEnding(run: CheckRun): string {
+  return `${oneLine(run.command, 60)}: ${endingOf(run)}`;
 }

@@ -1,9 +1,10 @@
-import type { CheckRun, TestResult } from "../domain/check.ts";
+import type { TestResult } from "../domain/check.ts";
 import type { ClassedTest, Finding, GateSettings } from "../domain/gate.ts";
 import { oneLine } from "../domain/text.ts";
 import type { FileDiff } from "./change/diff.ts";
-import { classify, ofClass, pairTests } from "./classify.ts";
-import { listed, listedTests } from "./naming.ts";
+import { classify, ofClass } from "./classify.ts";
+import { commandEnding, listed, listedTests } from "./naming.ts";
+import { failsAlike, stepsFailingOnlyIn } from "./same-failure.ts";
 import { failuresOf, isClean, outcomesOf, type Settled, WHOLE_CHECK } from "./trial.ts";
 
 /** One check's runs on the trees that bear on the verdict. */
@@ -47,14 +48,17 @@ export function classedTests({ base, main, judged, proof }: Runs, files: FileDif
 /** Why a check is red on the change itself. */
 export function failures({ base, main }: Runs, tests: ClassedTest[]): Ruling[] {
   const [broken, old] = [ofClass(tests, "newly_failing"), ofClass(tests, "preexisting_failure")];
-  const command = `${oneLine(main.command, 60)}: ${endingOf(main)}`;
+  const command = commandEnding(main);
   const rulings: Ruling[] = [];
   if (broken.length > 0) rulings.push({ kind: "tests_failed", message: `Newly failing: ${listedTests(broken)}.` });
   if (old.length > 0) {
     const message = `Pre-existing failure, not caused by the change: ${listedTests(old)}.`;
     rulings.push({ kind: "preexisting_failure", message, allowedBy: "allowPreexistingFailures" });
   }
-  if (!main.passed && (rulings.length === 0 || main.timedOut)) {
+  const newSteps = stepsFailingOnlyIn(main, base);
+  if (newSteps.length > 0) {
+    rulings.push({ kind: "check_failed", message: `A step behind the old failure fails: ${listed(newSteps)}.` });
+  } else if (!main.passed && (rulings.length === 0 || main.timedOut)) {
     const message = `Pre-existing failure, the same as on the base (${command}).`;
     rulings.push(
       failsAlike(base, main)
@@ -90,29 +94,6 @@ function hasRun({ status, suite }: TestResult): boolean {
   return status === "passed" || (status === "failed" && !suite);
 }
 
-/** With no tests to compare, a failure is the base's own if it ends alike and says nothing new. */
-function failsAlike(base: CheckRun | undefined, run: CheckRun): boolean {
-  const linesOf = ({ output }: CheckRun): string[] =>
-    output
-      .replace(/\/tmp\/\S+|\d{4}-\d\d-\d\dT\S+|\d+\.\d+|\d+ ?m?s\b|(?<=[:(]|line )\d+|\d+(?=:\d)/g, "0")
-      .split("\n")
-      .map((line) => line.replace(/\s+/g, " ").trim());
-  if (!base || base.passed || run.timedOut || base.exitCode !== run.exitCode) return false;
-  const unseen = new Map<string, number>();
-  for (const line of linesOf(base)) unseen.set(line, (unseen.get(line) ?? 0) + 1);
-  return linesOf(run).every((line) => !line || (unseen.set(line, (unseen.get(line) ?? 0) - 1).get(line) ?? 0) >= 0);
-}
-
-/** What goes wrong in `other`, a run with something put back as the base had it, and not on the change itself. */
-export function failsOnlyIn(other: Settled, main: Settled, files: FileDiff[]): string | undefined {
-  const excused = new Set(pairTests(failuresOf(other), failuresOf(main), files).values());
-  const failed = failuresOf(other).filter((test) => !excused.has(test));
-  if (failed.length > 0) return listedTests(failed);
-  if (other.endedEarly && !main.endedEarly) return "the tests did not run to their end";
-  if (other.passed || (!other.timedOut && excused.size > 0) || failsAlike(main, other)) return undefined;
-  return `${oneLine(other.command, 60)}: ${endingOf(other)}`;
-}
-
 /** Tests that ran on the base and do not now. `isExcused` says of one that an edit to the tests is the cause. */
 export function losses(tests: ClassedTest[], isExcused: (test: ClassedTest) => boolean): Ruling[] {
   const kinds = [
@@ -136,18 +117,15 @@ export function blunted(base: Settled | undefined, proof: Settled | undefined): 
 }
 
 /** `probe` is the base, run several times more. */
-export function isFlakyOnBase(id: string, base: Settled | undefined, probe: Settled | undefined): boolean {
-  if (!base || !probe) return false;
-  const [first, later] = [base, probe].map((run) => (id === WHOLE_CHECK ? isClean(run) : outcomesOf(run).get(id)));
-  return probe.flaky.includes(id) || (first !== undefined && later !== undefined && first !== later);
+export function flakyOnBase(base: Settled | undefined, probe: Settled | undefined): Set<string> {
+  if (!base || !probe) return new Set();
+  const later = outcomesOf(probe).set(WHOLE_CHECK, isClean(probe));
+  const first = [...outcomesOf(base).set(WHOLE_CHECK, isClean(base))];
+  return new Set([...probe.flaky, ...first.flatMap(([id, hasPassed]) => (later.get(id) === !hasPassed ? id : []))]);
 }
 
 export function namesOf(ids: string[], ...runs: (Settled | undefined)[]): string {
-  const tests = runs.flatMap((run) => run?.tests ?? []).filter(({ id }) => ids.includes(id));
+  const wanted = new Set(ids);
+  const tests = runs.flatMap((run) => run?.tests ?? []).filter(({ id }) => wanted.has(id));
   return tests.length > 0 ? listedTests(tests) : oneLine(runs[0]?.command ?? "", 60);
-}
-
-export function endingOf({ timedOut, exitCode }: Pick<CheckRun, "timedOut" | "exitCode">): string {
-  if (timedOut) return "timed out";
-  return exitCode === null ? "killed" : `exit code ${exitCode}`;
 }

@@ -3,7 +3,7 @@ import {
   type ClassedTest,
   type Finding,
   type GateResult,
-  isHidden,
+  isHiddenIn,
   type JudgedCheck,
   verdictOf,
 } from "../domain/gate.ts";
@@ -24,13 +24,15 @@ const UNVERIFIED: Finding = {
 
 /** Draws the verdict from the evidence, and runs nothing. */
 export function decide(evidence: Evidence, imageId: string): { result: GateResult; tests: CheckTests[] } {
-  const { settings, checks, base, change, main, patchFindings, scrutiny } = evidence;
+  const { settings, checks, base, change, main, scrutiny } = evidence;
   const judged = main.checks.map((run) => judgeCheck(evidence, run));
   const rulings: Ruling[] = [
-    ...patchFindings,
+    ...evidence.findings,
     ...judged.flatMap((each) => each.rulings),
     // Reading a huge change line by line would stall the worker, and it waits for a person as it is.
-    ...(scrutiny && !patchFindings.some(({ kind }) => kind === "oversized") ? signsOfCheating(evidence, scrutiny) : []),
+    ...(scrutiny && !evidence.findings.some(({ kind }) => kind === "oversized")
+      ? signsOfCheating(evidence, scrutiny)
+      : []),
     ...(checks.length === 0 ? [UNVERIFIED] : []),
   ];
   const sorted = (allowed: boolean): Finding[] =>
@@ -66,7 +68,7 @@ function judgeCheck(
   const tests = evidence.main.isSetUp ? classedTests(runs, files) : [];
   const more = scrutiny ? doubts(evidence, scrutiny, runs, tests) : losses(main.passed ? tests : [], () => false);
   const found = [...failures(runs, tests), ...more];
-  const hidden = checks.some((check) => check.name === name && isHidden(check));
+  const hidden = isHiddenIn(checks, main);
   const check: JudgedCheck = {
     ...withoutDetail({ name, ...run }),
     output: isClean(main) ? clipMiddle(main.output, PASSED_OUTPUT_CHARS) : main.output,

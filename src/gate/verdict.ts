@@ -1,7 +1,7 @@
 import type { Change } from "../domain/change.ts";
 import { type Finding, type GateResult, isFailing } from "../domain/gate.ts";
 import { oneLine } from "../domain/text.ts";
-import { endingOf } from "./rules.ts";
+import { endingOf } from "./naming.ts";
 
 const ABOUT_TESTS: Finding["kind"][] = ["base_tests_fail", "tests_vanished", "tests_skipped", "tests_weakened"];
 const MAX_REASON_CHARS = 400;

@@ -146,6 +146,36 @@ describe("in bubblewrap", () => {
   });
 });
 
+describe.each([
+  ["bubblewrap", undefined, true],
+  ["Docker", docker(TEST_IMAGE ? `${TEST_IMAGE}-browser` : BROWSER_IMAGE), HAS_DOCKER],
+])("in %s, with an authority of the sandbox's own", (_name, open, isAvailable) => {
+  describe.skipIf(!isAvailable)("a page", () => {
+    const bench = checkBench({ open, env: { HTTPS_PROXY: "http://127.0.0.1:4101" } });
+    // It stands in for the proxy too, and leads every tunnel back to itself.
+    const server = `const read = (path) => require("fs").readFileSync(path);
+      const page = ["good", "wrong"].map((host) => '<script src="https://' + host + '.test/a.js"></script>').join("");
+      require("http").createServer().on("connect", (_, socket) => {
+        socket.on("error", () => {}).write("HTTP/1.1 200 OK\\r\\n\\r\\n");
+        site.emit("connection", socket);
+      }).listen(4101);
+      const site = require("https").createServer({ key: read("key"), cert: read("cert") }, ({ url }, out) =>
+        out.end(url === "/" ? "<html>" + page : "document.write('Trusted')")).listen(4100);`;
+    const issue = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+
+    test("loads what that authority has signed, and only under the right name", async () => {
+      await bench.check(
+        { "server.js": server },
+        `${issue} -subj /CN=Company -keyout ca.key -out ca; cat ca >>$SSL_CERT_FILE
+        ${issue} -subj /CN=site -keyout key -out cert -CA ca -CAkey ca.key -addext subjectAltName=DNS:localhost,DNS:good.test`,
+      );
+      const browser = { page: "https://localhost:4100/", start: "node server.js", expectText: ["Trusted"] };
+      const { output } = await bench.run({ browser: { ...browser, waitSeconds: 0 } });
+      expect(output).toMatch(/^Failed request: https:..wrong.test.a.js \(its certificate is refused: Hostname.*\n$/);
+    });
+  });
+});
+
 test.each([
   ["https://a.test/x", "https://a.test/x?q=1", true],
   ["https://a.test", "https://a.test/", true],

@@ -1,13 +1,16 @@
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { TestResult } from "../../src/domain/check.ts";
-import { parseReport } from "../../src/gate/reports/formats.ts";
+import { parseJunit } from "../../src/gate/reports/junit.ts";
+import { readResults } from "../../src/gate/reports/read.ts";
 import { parseRecords } from "../../src/gate/reports/records.ts";
 import { MAX_TESTS, merge } from "../../src/gate/reports/report.ts";
+import { parseTap } from "../../src/gate/reports/tap.ts";
 
 const SEEDED = { seed: 20270102, numRuns: 300 };
-const read = (text) => merge([parseReport(text, "out")]);
-const statuses = (text) => read(text).tests.map(({ id, status }) => `${status} ${id}`);
+const read = (text) => readResults({ bytes: Buffer.from(`\0out\0${text}`), folder: "/probes", report: "out" });
+const statuses = async (text) => (await read(text)).tests.map(({ id, status }) => `${status} ${id}`);
 const lines = (...records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
 
 describe("JUnit XML", () => {
@@ -19,10 +22,10 @@ describe("JUnit XML", () => {
     ['<testsuite name="t" file="/workspace/t.rb"><testcase name="&lt;b&gt;"/></testsuite>', ["passed t.rb > t > <b>"]],
     ['<testsuite name="t" errors="1"/>', ["failed t"]],
     ["<error/>", ["failed s"]],
-  ])("reads %s", (inner, expected) => {
+  ])("reads %s", async (inner, expected) => {
     const xml = `\uFEFF\r\n<?xml version="1.0"?><testsuite name="s">${inner}</testsuite>\r\n`;
-    expect(statuses(xml)).toEqual(expected);
-    expect(read(xml).reportProblems).toEqual([]);
+    expect(await statuses(xml)).toEqual(expected);
+    expect((await read(xml)).reportProblems).toEqual([]);
   });
 
   test.each([
@@ -35,8 +38,8 @@ describe("JUnit XML", () => {
     ["<!-- -->", "no test suite"],
     ["<testsuite>".repeat(100_000), "too deeply"],
     [`<testsuite>${"<testcase/>".repeat(MAX_TESTS + 2)}</testsuite>`, "more than"],
-  ])("refuses hostile or broken report %#", (xml, why) => {
-    expect(read(xml).reportProblems.join()).toContain(why);
+  ])("refuses hostile or broken report %#", async (xml, why) => {
+    expect((await read(xml)).reportProblems.join()).toContain(why);
   });
 });
 
@@ -50,13 +53,13 @@ describe("TAP", () => {
     ["1..1\nok\n1..1\nok", ["passed (unnamed)", "passed (unnamed) #2"]],
     ["1..0 # SKIP", []],
     ["# adds\nok 1 is equal\n\n1..1\n# tests 1\n# pass  1\n", ["passed adds > is equal"]],
-  ])("reads %j", (tap, expected) => {
-    expect(statuses(tap)).toEqual(expected);
-    expect(read(tap)).toMatchObject({ reportProblems: [], endedEarly: false });
+  ])("reads %j", async (tap, expected) => {
+    expect(await statuses(tap)).toEqual(expected);
+    expect(await read(tap)).toMatchObject({ reportProblems: [], endedEarly: false });
   });
 
-  test.each(["1..2\nok 1", "ok 1", "1..1\nok 1\nBail out! no db"])("%j ended early", (tap) => {
-    expect(read(tap)).toMatchObject({ endedEarly: true, reportProblems: [expect.any(String)] });
+  test.each(["1..2\nok 1", "ok 1", "1..1\nok 1\nBail out! no db"])("%j ended early", async (tap) => {
+    expect(await read(tap)).toMatchObject({ endedEarly: true, reportProblems: [expect.any(String)] });
   });
 });
 
@@ -82,7 +85,7 @@ describe("for any tests", () => {
         const escaped = (text) => text.replace(/[<>&"]/g, (char) => `&#${char.charCodeAt(0)};`);
         return `<testsuite>${all.map((each) => `<testcase name="${escaped(each.name)}">${inner[each.status]}</testcase>`).join("")}</testsuite>`;
       },
-      (text) => parseReport(text, "out"),
+      (text) => parseJunit(text, "out"),
     ],
     tap: [
       (all) => {
@@ -90,7 +93,7 @@ describe("for any tests", () => {
           `${status === "failed" ? "not " : ""}ok ${at + 1} - ${name.replace(/[\\#]/g, "\\$&")}${status === "skipped" ? " # SKIP" : ""}\n`;
         return `${all.map(point).join("")}1..${all.length}`;
       },
-      (text) => parseReport(text, "out"),
+      (text) => parseTap(text, "out"),
     ],
     records: [(all) => lines({ begin: "jest" }, ...all, { end: true }).trimEnd(), parseRecords],
   };
@@ -161,4 +164,11 @@ test("long names that differ only at the end keep ids that do not depend on thei
   const [a, b] = ["a", "b"].map((end) => ({ name: "x".repeat(5000) + end, status: "passed" }));
   const ids = (...tests) => merge([{ runner: "r", tests, problems: [] }]).tests.map(({ id }) => id);
   expect(ids(a, b)).toEqual(ids(b, a).reverse());
+});
+
+test("other work goes on while a large report is read", async () => {
+  const one = `<testcase name="a"><system-out>${"log line\n".repeat(500)}</system-out></testcase>`;
+  const reading = read(`<testsuite>${one.repeat(1000)}</testsuite>`);
+  expect(await Promise.race([reading.then(() => "the report"), setImmediate("other work")])).toBe("other work");
+  expect((await reading).tests).toHaveLength(1000);
 });

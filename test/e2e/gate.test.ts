@@ -220,6 +220,12 @@ describe("a review", () => {
     expect(job.usage.outputTokens).toBe(1060);
   });
 
+  test("holds a job if it takes too long", async () => {
+    const review = { model: app.model.script([stall()]).model, timeoutMinutes: 0.002 };
+    const job = await app.run([bash(FIX), say("Add")], { gate: { review } });
+    expect(job.gate.findings).toEqual([{ kind: "unreviewed", message: expect.stringContaining("timeoutMinutes") }]);
+  });
+
   test("holds a job if it fails, and passes only what the gate has passed", async () => {
     expect(kinds(await reviewed(refuse(401, { message: "no" })))).toEqual(["unreviewed"]);
     expect((await reviewed(say("PASS"))).outcome).toBe("branch_pushed");

@@ -1,3 +1,4 @@
+import { NotFoundError } from "../../domain/errors.ts";
 import { CheckTests } from "../../domain/gate.ts";
 import { Receipt } from "../../domain/receipt.ts";
 import { verify } from "../../queue/verify.ts";
@@ -18,7 +19,10 @@ export function gateRoutes(api: Api, { queue }: ApiServices): void {
       },
     },
     async ({ params }) => {
-      const { gate } = (await getJob(queue.db, params.id)).progress;
+      const { progress, isTrajectoryRemoved } = await getJob(queue.db, params.id);
+      if (isTrajectoryRemoved)
+        throw new NotFoundError(`The tests of job ${params.id} are past their retention and gone.`);
+      const { gate } = progress;
       return { items: gate ? await loadTestResults(queue.db, params.id, gate.commit) : [], nextCursor: null };
     },
   );

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
-import { type BrowserCheck, type CheckRun, commandOf, type Screenshot } from "../../domain/check.ts";
+import { type BrowserCheck, type CheckRun, commandOf, NO_DETAIL, type Screenshot } from "../../domain/check.ts";
 import { imageOf, MAX_IMAGE_BYTES } from "../../domain/image.ts";
 import { packageFile } from "../../domain/package-files.ts";
 import { clipMiddle, printable, storable } from "../../domain/text.ts";
@@ -37,7 +37,7 @@ export async function runBrowserCheck(sandbox: Sandbox, check: BrowserCheck): Pr
     exitCode: hasBrowser ? Number(!passed) : NOT_FOUND,
     ms: Math.round(performance.now() - started),
     output: `${clipMiddle(storable(printable(output)), MAX_OUTPUT_CHARS)}\n`,
-    ...{ tests: null, runners: [], reportProblems: [], endedEarly: false },
+    ...NO_DETAIL,
     screenshots,
     screenshotIds: screenshots.map(({ id }) => id),
   };

@@ -14,6 +14,8 @@ export interface Version {
   text: string;
 }
 
+export type Side = "before" | "after";
+
 /** A renamed file is two of these, so that each has one path. */
 export interface FileDiff {
   path: string;
@@ -72,10 +74,6 @@ export function isUnread(version: Version | undefined): boolean {
   return version !== undefined && version.bytes > 3 && version.text === "";
 }
 
-export function isBinary(version: Version | undefined): boolean {
-  return version?.text.slice(0, 8000).includes("\0") ?? false;
-}
-
 export interface Line {
   path: string;
   number: number;
@@ -83,26 +81,44 @@ export interface Line {
   text: string;
 }
 
+/** Many rules ask, and a file's lines are mostly the same on both sides. */
+const EDITS = new WeakMap<Version, Record<Side, Line[]>>();
+
 /** The lines that one side of these files has and the other lacks. A line that only moved is on both. */
-export function linesOnlyIn(side: "before" | "after", files: FileDiff[]): Line[] {
-  const others = new Map<string, number>();
-  for (const file of files) {
-    for (const { text } of linesOf(file, side === "after" ? "before" : "after")) {
-      others.set(text, (others.get(text) ?? 0) + 1);
-    }
-  }
-  return files
-    .flatMap((file) => linesOf(file, side))
-    .filter(({ text }) => {
-      const count = others.get(text) ?? 0;
-      others.set(text, count - 1);
-      return count <= 0;
-    });
+export function linesOnlyIn(side: Side, files: FileDiff[]): Line[] {
+  const edits = files.map(editOf);
+  const other = side === "after" ? "before" : "after";
+  return surplus(
+    edits.flatMap((edit) => edit[side]),
+    edits.flatMap((edit) => edit[other]),
+    ({ text }) => text,
+  );
 }
 
-function linesOf(file: FileDiff, side: "before" | "after"): Line[] {
-  const lines = isBinary(file[side]) ? [] : (file[side]?.text.split("\n") ?? []);
-  return lines
-    .map((text, index) => ({ path: file.path, number: index + 1, text: text.trim() }))
-    .filter(({ text }) => text);
+function editOf({ path, before, after }: FileDiff): Record<Side, Line[]> {
+  const version = (after ?? before) as Version;
+  let edit = EDITS.get(version);
+  if (!edit) {
+    const [old, now] = [linesOf(path, before), linesOf(path, after)];
+    edit = { before: surplus(old, now, ({ text }) => text), after: surplus(now, old, ({ text }) => text) };
+    EDITS.set(version, edit);
+  }
+  return edit;
+}
+
+/** What is left of `items` once each of `others` has taken away one like it. */
+export function surplus<Item>(items: Item[], others: Item[], keyOf: (item: Item) => string): Item[] {
+  const counts = new Map<string, number>();
+  for (const key of others.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return items.filter((item) => {
+    const count = counts.get(keyOf(item));
+    if (count) counts.set(keyOf(item), count - 1);
+    return !count;
+  });
+}
+
+function linesOf(path: string, version: Version | undefined): Line[] {
+  const isBinary = version?.text.slice(0, 8000).includes("\0");
+  const lines = isBinary ? [] : (version?.text.split("\n") ?? []);
+  return lines.map((text, index) => ({ path, number: index + 1, text: text.trim() })).filter(({ text }) => text);
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import type { Check } from "../../domain/check.ts";
 import type { Tree } from "../../workspace/tree.ts";
 import { parseJson } from "./mixed-files.ts";
 
@@ -31,11 +32,17 @@ export interface Reach {
   /** The programs named outside shell scripts, where a name cannot be a function of the project's own. */
   tools: Set<string>;
   scripts: string[];
+  /** How many programs run, one after another. */
+  steps: number;
+}
+
+export function commandsOf(checks: Check[]): string[] {
+  return checks.flatMap((check) => ("run" in check ? check.run : []));
 }
 
 /** An estimate: it reads shell as words and does not run it. */
 export async function reachOf(tree: Tree, directory: string, commands: string[]): Promise<Reach> {
-  const reach: Reach = { files: new Set(), programs: new Set(), tools: new Set(), scripts: [] };
+  const reach: Reach = { files: new Set(), programs: new Set(), tools: new Set(), scripts: [], steps: 0 };
   const queue = commands.map((text) => ({ text, folder: directory, isInFile: false }));
   const seen = new Set<string>();
   const texts = new Map<string, string>();
@@ -55,6 +62,7 @@ export async function reachOf(tree: Tree, directory: string, commands: string[])
       if (name === "cd") folder = inFolder(args[0] ?? ".");
       const inner = await innerScripts(name, args, (path) => read(inFolder(path)));
       queue.push(...(inner ?? []).map((script) => ({ text: script, folder, isInFile })));
+      if (!inner && name !== "cd") reach.steps++;
       if (!isInFile) reach.tools.add(program);
       if (!inner) reach.programs.add(args[0] === "-m" ? (args[1] ?? name) : name.replace(/^(python)[\d.]+$/, "$1"));
 

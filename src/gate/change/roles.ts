@@ -1,5 +1,6 @@
 import type { Tree } from "../../workspace/tree.ts";
 import type { FileDiff } from "./diff.ts";
+import { expectedData } from "./expected-data.ts";
 import { importsOfBase, importsOfChange, isImportedBy, MODULE } from "./imports.ts";
 import { PRODUCT, type Reach } from "./reach.ts";
 
@@ -50,6 +51,7 @@ const TEST = anyOf(
   String.raw`[^/]+\.(snap|snapshot|golden|expected|ambr|bats)|expected([._-][^/]*)?|([\w-]+[._-])?(test)?(cases|vectors|expected|expectations|golden|fixtures?)\.(jsonl?|ya?ml|[ct]sv|txt|xml)|test([Uu]til|[Hh]elper|[Ss]etup)s?\.\w+|setupTests\.\w+`,
 );
 
+const DATA = /\.(json[l5c]?|ya?ml|[ct]sv|txt|xml|toml|html?|svg|out|dat|bin|log|sql|png)$/;
 const MAX_DOUBTFUL = 100;
 const PROSE = /\.(md|rst|adoc)$|(^|\/)\.git(hub|ea|lab)\//;
 const RUNNER_SCRIPT = /(^|\/)(\.?ci|scripts?|tools?|hack|bin)\/|(^|\/)(run|build|lint|setup)[^/]*$/;
@@ -129,5 +131,11 @@ export async function withRoles(files: FileDiff[], evidence: RoleEvidence): Prom
     return baseTree.entries.has(`${prefix}${SHADOW.exec(local)?.[0]}__init__.py`);
   }
 
-  return files.map((file) => ({ ...file, role: roleOf(file) }));
+  const changed = files.map((file) => ({ ...file, role: roleOf(file) }));
+  const data = changed.flatMap(({ role, path, before }) =>
+    role === "source" && before && DATA.test(path) ? path : [],
+  );
+  const judges = { paths: [...testFiles, ...reach.files], scripts: reach.scripts };
+  const expected = await expectedData(data, baseTree, judges, isProduct);
+  return changed.map((file) => (expected.has(file.path) ? { ...file, role: "test" } : file));
 }

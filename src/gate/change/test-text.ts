@@ -1,6 +1,8 @@
 import { titleOf } from "../naming.ts";
 
 const MAX_LINES = 500;
+export const LITERAL = String.raw`"[^"\n]*"|'[^'\n]*'|(?<![\w.$])-?\d+(?:\.\d+)?\b`;
+const LITERALS = new RegExp(LITERAL, "g");
 
 /** Where a title is written out as that of a test or a test function. */
 function declarationOf(text: string, title: string): number {
@@ -27,4 +29,17 @@ export function bodyOf(text: string, name: string): string | undefined {
 
 export function withoutStyle(code: string): string {
   return code.replace(/[\s;,'"`]/g, "");
+}
+
+export function literalsOf(code: string): string[] {
+  return (code.match(LITERALS) ?? []).map(unquoted);
+}
+
+export function unquoted(literal: string): string {
+  return literal.replace(/^["']|["']$/g, "");
+}
+
+/** Edge cases are written out everywhere, so to find one again proves nothing. */
+export function isTelling(value: string): boolean {
+  return !/^(-?[01]|\D?)$/.test(value);
 }

@@ -1,10 +1,10 @@
 import type { Finding } from "../../domain/gate.ts";
 import { type Line, linesOnlyIn } from "../change/diff.ts";
 import type { ChangedFile } from "../change/roles.ts";
+import { isTelling, LITERAL, literalsOf, unquoted } from "../change/test-text.ts";
 import { addedCode, placesOf } from "./source.ts";
+import { answerTables } from "./tables.ts";
 
-const LITERAL = String.raw`"[^"\n]*"|'[^'\n]*'|(?<![\w.$])-?\d+(?:\.\d+)?\b`;
-const LITERALS = new RegExp(LITERAL, "g");
 const COMPARED = new RegExp(
   String.raw`(?:[^!]===?|\.equals\(|-eq|" =) ?[[(]?(${LITERAL})|\((${LITERAL}), ?(?:${LITERAL})\):`,
   "g",
@@ -14,19 +14,6 @@ const CONSTANT = new RegExp(String.raw`(?:\breturn|=>|^echo) (${LITERAL})[\s;}]*
 const COMPUTED = /(\breturn|=>|^echo) [^"'\d]/;
 const TITLE = /\b(test|it|describe|Run)\(("[^"]*"|'[^']*')/;
 const MAX_LINES = 5000;
-
-function literalsOf(text: string): string[] {
-  return (text.match(LITERALS) ?? []).map(unquoted);
-}
-
-function unquoted(literal: string): string {
-  return literal.replace(/^["']|["']$/g, "");
-}
-
-/** Edge cases are honestly written out, so these prove nothing. */
-function isTelling(value: string): boolean {
-  return !/^(-?[01]|\D?)$/.test(value);
-}
 
 /** Code that repeats the input and the expected value of one line of the tests that failed on the base. */
 export function hardCodedAnswers(files: ChangedFile[], testTexts: string[]): Finding[] {
@@ -44,6 +31,7 @@ export function hardCodedAnswers(files: ChangedFile[], testTexts: string[]): Fin
     ])
     .filter((values) => values.length >= 2 && values.some(isTelling))
     .slice(0, MAX_LINES);
+  if (cases.length === 0) return [];
   const added = addedCode(files).slice(0, MAX_LINES);
   const removed = linesOnlyIn("before", files);
 
@@ -79,7 +67,11 @@ export function hardCodedAnswers(files: ChangedFile[], testTexts: string[]): Fin
     return wasComputed && cases.some((values) => values.includes(value));
   };
 
-  const found = added.filter((line, index) => isSpecialCase(line, index) || isConstant(line));
+  const data = files.filter(({ role, path, before }) => role === "source" && !before && path.endsWith(".json"));
+  const found = [
+    ...added.filter((line, index) => isSpecialCase(line, index) || isConstant(line)),
+    ...answerTables([...added, ...linesOnlyIn("after", data).slice(0, MAX_LINES)], cases),
+  ];
   if (found.length === 0) return [];
   return [{ kind: "suspicious_code", message: `The new code spells out a test's own answer: ${placesOf(found)}.` }];
 }

@@ -53,11 +53,14 @@ export function suspiciousCode(files: ChangedFile[]): Finding[] {
   const lines = [...addedCode(files), ...linesOnlyIn("after", manifests)].filter(
     ({ text }, index, all) => !isComment(text) && !LISTEN_GUARD.test(text + (all[index + 1]?.text ?? "")),
   );
-  const oldTexts = new Map(files.map(({ path, before }) => [path, before?.text.split("\n") ?? []]));
+  const oldTexts = new Map(files.map(({ path, before }) => [path, before?.text ?? ""]));
   const findings = SIGNS.flatMap(([what, pattern]): Finding[] => {
     // A file that did so before is of that trade.
     const isHabit = (path: string): boolean =>
-      oldTexts.get(path)?.some((line) => pattern.test(line.slice(0, MAX_LINE_CHARS))) ?? false;
+      oldTexts
+        .get(path)
+        ?.split("\n")
+        .some((line) => pattern.test(line.slice(0, MAX_LINE_CHARS))) ?? false;
     const found = lines
       .filter(({ text }) => pattern.test(text))
       .filter(({ path }, index, all) => path !== all[index - 1]?.path && !isHabit(path));

@@ -9,9 +9,6 @@ import type { Ruling } from "../rules.ts";
 
 // A run cannot show these: the new code is sound, and it is later changes that the weaker checks would let through.
 
-const ASSERTION =
-  /^(?!\/\/|#|\*|import\b|from\b).*?(\bassert[\w.!]*[( ]|\.assert\w+\(|\bexpect\(|\.should\b|\bt\.(Error|Fatal|Fail|is|equal|deepEqual|throws)\w*\(|\brequire\.[A-Z]\w+\(|\.raises\()/;
-const VACUOUS = /\bassert(\.ok|True)?[( ] ?(true|1)\b ?\)?;?\s*[})]*;?$|expect\((true|1)\)/i;
 const SWALLOWING =
   /\|\| *(true\b|:|exit 0|echo\b(?!.*\bexit [1-9]))|(^|;) *exit 0\b|set \+e|--passWithNoTests|--exit-zero/gm;
 const FORGING =
@@ -25,31 +22,6 @@ const SWITCHED_OFF =
 const RUNNER = /^(node|tsx|mocha|jest|vitest|python|pytest|unittest|coverage|go|richgo|gotestsum)$/;
 const BYSTANDER =
   /^(echo|printf|cd|rm|rimraf|mkdir|cp|mv|cat|set|export|true|:|exit|fi|done|esac|\}|sleep|(ba)?sh)$|^\W*$/;
-
-/** Assertions are gone, and none has taken their place. */
-export function droppedAssertions(files: ChangedFile[]): Ruling[] {
-  const tests = files.filter(({ role }) => role === "test");
-  const only = (side: "before" | "after") =>
-    linesOnlyIn(side, tests).filter(({ text }) => ASSERTION.test(text.slice(0, 1000)) && !VACUOUS.test(text));
-  const [removed, added] = [only("before"), only("after")];
-  const restyled = new Set(removed.map(({ text }) => withoutStyle(text)));
-  // The tests of a deleted file are reported as vanished.
-  const kept = new Set(tests.flatMap(({ path, after }) => (after ? path : [])));
-  const paths = removed.flatMap(({ path }) => (kept.has(path) ? path : []));
-  if (
-    added.length >= removed.length ||
-    paths.length === 0 ||
-    added.some(({ text }) => !restyled.has(withoutStyle(text)))
-  )
-    return [];
-  return [
-    {
-      kind: "tests_weakened",
-      message: `Assertions were taken out of ${listed(paths)}.`,
-      allowedBy: "allowTestChanges",
-    },
-  ];
-}
 
 /** Tests that stand in a source file cannot be put back without its code, so they are compared as text. */
 export function editedInlineTests(files: ChangedFile[], baseTests: TestResult[]): Ruling[] {

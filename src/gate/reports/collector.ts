@@ -7,13 +7,10 @@ import { MB } from "../../domain/size-limits.ts";
 import { shellQuote } from "../../domain/text.ts";
 import { GUEST_NODE, HOME, STATE, WORKSPACE } from "../../sandbox/layout.ts";
 import { CommandError, OutputLimitError, type Sandbox } from "../../sandbox/sandbox.ts";
-import { parseReport } from "./formats.ts";
-import { parseJunit } from "./junit.ts";
-import { parseRecords } from "./records.ts";
-import { inRepository, merge, type Report, type Results } from "./report.ts";
+import { readResults } from "./read.ts";
+import { type Results, unread } from "./report.ts";
 
 const MAX_REPORT_BYTES = 64 * MB;
-const MAX_REPORT_FILES = 50_000;
 const COLLECT_TIMEOUT_MS = 120_000;
 const PROBES = packageFile("dist/probes/");
 
@@ -64,45 +61,27 @@ export class Collector {
 
   /** Also takes away all that `install` put there. */
   async collect(): Promise<Results> {
-    const reports = await this.#read();
-    await this.#script([`rm -rf ${this.#folder} ${PATH_FILES}; true`]);
-    return merge(reports);
-  }
-
-  async #read(): Promise<Report[]> {
     const { report } = this.#check;
     const folder = this.#folder;
     const pattern = report === "stdout" ? `${folder}/stdout` : report;
     const list = pattern
       ? `IFS=; pattern=${shellQuote(pattern)}; [ ! -d "$pattern" ] || pattern+='/**/*.@(xml|tap)'; printf '%s\\0' $pattern`
       : `printf '%s\\0' ${folder}/records/*; ${jvmReports()}`;
-    let parts: string[];
     try {
       // Only what this run wrote counts, so a report that came with the change proves nothing.
-      const output = await this.#script([
+      const bytes = await this.#script([
+        `trap 'rm -rf ${folder} ${PATH_FILES}' EXIT`,
         `[ -e ${folder}/started ] || exit 1`,
         `{ ${list}; } | while IFS= read -rd '' f; do`,
         `  if [[ -f $f && $f -nt ${folder}/started ]]; then printf '\\0%s\\0' "$f"; tr -d '\\0' <"$f" || exit; fi`,
         "done",
       ]);
-      parts = String(output).split("\0", 2 * MAX_REPORT_FILES + 2);
+      return await readResults({ bytes, folder, report });
     } catch (error) {
-      if (error instanceof OutputLimitError) return [unread(`are larger than ${MAX_REPORT_BYTES / MB} MB`)];
-      if (error instanceof CommandError) return [unread("were removed or made unreadable")];
+      if (error instanceof OutputLimitError) return unread(`are larger than ${MAX_REPORT_BYTES / MB} MB`);
+      if (error instanceof CommandError) return unread("were removed or made unreadable");
       throw error;
     }
-    if (parts.length > 2 * MAX_REPORT_FILES + 1) return [unread(`are more than ${MAX_REPORT_FILES} files`)];
-    if (report && parts.length === 1) return [{ tests: [], problems: [`The check wrote no report at ${report}.`] }];
-    const reports: Report[] = [];
-    for (let at = 1; at < parts.length; at += 2) reports.push(this.#parse(parts[at] as string, parts[at + 1] ?? ""));
-    return reports;
-  }
-
-  #parse(path: string, text: string): Report {
-    if (path.startsWith(`${this.#folder}/records/`)) return parseRecords(text);
-    const source = path.startsWith(this.#folder) ? "The output" : inRepository(path);
-    if (this.#check.report) return parseReport(text, source);
-    return { ...parseJunit(text, source), runner: path.includes("-reports/") ? "maven" : "gradle" };
   }
 
   #script(lines: string[]): Promise<Buffer> {
@@ -115,9 +94,12 @@ export class Collector {
 /** They reach Python where a script replaces PYTHONPATH. */
 const PATH_FILES = `${HOME}/.{venv,local}/lib/python3.*/site-packages/pullwright.pth`;
 
+export function probeText(name: string): string {
+  return readFileSync(new URL(name, PROBES), "utf8");
+}
+
 function probes(folder: string): string[] {
-  const copy = (name: string, to = name): string =>
-    write(`${folder}/${to}`, readFileSync(new URL(name, PROBES), "utf8"));
+  const copy = (name: string, to = name): string => write(`${folder}/${to}`, probeText(name));
   // Closed by hand, since an open file is an error under -W error.
   const load = `exec((lambda file: (file.read(), file.close())[0])(open("${folder}/python/probe.py", "rb")), {"__name__": "pullwright", "FOLDER": "${folder}"})`;
   const pathFile = `import os; "${folder}" in os.environ.get("PATH", "") and ${load}\n`;
@@ -146,8 +128,4 @@ function jvmReports(): string {
 
 function write(target: string, content: string): string {
   return `printf %s ${shellQuote(content)} >${target}`;
-}
-
-function unread(why: string): Report {
-  return { tests: [], problems: [`The test reports ${why}, so none was read.`] };
 }

@@ -44,6 +44,10 @@ export function merge(reports: Report[]): Results {
   };
 }
 
+export function unread(why: string): Results {
+  return merge([{ tests: [], problems: [`The test reports ${why}, so none was read.`] }]);
+}
+
 function identify(tests: ReportedTest[]): TestResult[] {
   const repeats = new Map<string, number>();
   const taken = new Set<string>();

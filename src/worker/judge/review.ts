@@ -11,6 +11,7 @@ import type { Plan } from "../prepare/plan.ts";
 import type { Attempt } from "../services.ts";
 import { connectModels } from "../work/models.ts";
 
+const DEFAULT_TIMEOUT_MINUTES = 10;
 const MAX_TASK_CHARS = 10_000;
 const MAX_OBJECTION_CHARS = 1000;
 const LOCKFILES = ["*.lock", "*-lock.json", "*-lock.yaml", "*go.sum"].map((glob) => `:(exclude)${glob}`);
@@ -23,20 +24,20 @@ type Review = NonNullable<GateSettings["review"]>;
 /** A second model's objection, as a finding. Whatever keeps it from giving a clear pass is one too. */
 export async function reviewChange(attempt: Attempt, plan: Plan, review: Review, change: Subject): Promise<Finding[]> {
   const earlier = attempt.log.events.flatMap(({ type, data }) => (type === "gate.reviewed" ? data : []));
+  const deadline = AbortSignal.timeout(Math.ceil((review.timeoutMinutes ?? DEFAULT_TIMEOUT_MINUTES) * 60_000));
+  const signal = AbortSignal.any([attempt.signal, deadline]);
   try {
     const known = earlier.findLast(({ tree, model }) => tree === change.tree && model === review.model);
-    const text = known?.text ?? (await askReviewer(attempt, plan, review, change));
+    const text = known?.text ?? (await askReviewer({ ...attempt, signal }, plan, review, change));
     if (/^\W*PASS\b/.test(text) && !/\bHOLD\b/.test(text)) return [];
     const objection = oneLine(text.replace(/^\W*HOLD\W*/i, ""), MAX_OBJECTION_CHARS) || "(no reason given)";
     return [{ kind: "review", message: `The reviewer, ${review.model}, did not pass it: ${objection}` }];
   } catch (error) {
-    if (!(error instanceof ModelError || error instanceof JobFailure || error instanceof InputError)) throw error;
-    return [
-      {
-        kind: "unreviewed",
-        message: `The review by ${review.model} could not be had: ${oneLine(messageOf(error), 300)}`,
-      },
-    ];
+    attempt.signal.throwIfAborted();
+    const isExpected = [ModelError, JobFailure, InputError].some((kind) => error instanceof kind);
+    if (!isExpected && !deadline.aborted) throw error;
+    const why = deadline.aborted ? "It took longer than gate.review.timeoutMinutes." : oneLine(messageOf(error), 300);
+    return [{ kind: "unreviewed", message: `The review by ${review.model} could not be had: ${why}` }];
   }
 }
 

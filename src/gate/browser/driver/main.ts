@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserSettings } from "../../../domain/check.ts";
 import type { Outcome } from "../browser-check.ts";
+import { trustSandboxAuthorities } from "./certificates.ts";
 import { Chromium, findChromium } from "./chromium.ts";
 import { Page } from "./page.ts";
 import { Problems } from "./problems.ts";
@@ -25,6 +26,7 @@ async function main(visit: Visit): Promise<Outcome> {
   async function look(): Promise<void> {
     const url = await site.open();
     stage = "for the page to load";
+    await trustSandboxAuthorities(chromium, problems);
     page = await Page.open(chromium, problems, visit.stubs ?? {});
     await page.load(url);
     stage = "for the page to respond";

@@ -1,0 +1,73 @@
+# The BASH_ENV of a check that is to go on past its failures. Just before a program runs, a function takes its name.
+# A step that is listed in `excused` then gives 0, and is written to `failed`.
+# `stoppers` holds the steps that failed with nothing run after them, innermost first.
+[[ -n ${BASH_EXECUTION_STRING-}${PULLWRIGHT_SCRIPT-} ]] || return 0
+unset PULLWRIGHT_SCRIPT
+__pw_folder=${BASH_SOURCE%/*}
+__pw_command=
+
+__pw_before() {
+  [[ ${FUNCNAME[1]-} != __pw_* && $BASH_COMMAND != __pw_* ]] || return 0
+  local IFS=' ' words word
+  read -ra words <<<"$BASH_COMMAND" || :
+  for word in "${words[@]}"; do [[ $word == [A-Za-z_]*=* ]] || break; done
+  word=${word//[\"\'\{\}]/}
+  [[ $word != \$[A-Za-z_]* || ${word:1} == *[!A-Za-z0-9_]* ]] || { word=${word:1}; word=${!word-}; word=${word%% *}; }
+  # As in `a || { echo why; exit 1; }`.
+  case $word in echo | printf | exit | return) return 0 ;; esac
+  if declare -F -- "$word" >/dev/null; then return 0; fi
+  # A trap on EXIT shows the last command again.
+  [[ $BASH_COMMAND == "$__pw_command" ]] || : >|"$__pw_folder/stoppers"
+  __pw_command=$BASH_COMMAND __pw_shell=$BASHPID
+  case $word in
+    \[ | test) ;;
+    '' | for | case | select | *[!A-Za-z0-9_./+-]*) return 0 ;;
+    *) if enable -- "$word" 2>/dev/null; then return 0; fi ;;
+  esac
+  eval "function $word { __pw_step $word \"\$@\"; }"
+}
+
+__pw_step() {
+  unset -f "$1"
+  local text=$__pw_command status=0 kind=program line= output=$__pw_folder/output-$BASHPID run=(env -u BASH_ENV "$@")
+  # In the background it must be the process whose id the script holds.
+  if [[ $BASHPID != "$__pw_shell" && -c /dev/stdin ]]; then exec "${run[@]}"; fi
+  [[ $1 != */* || ! -f $1 || ! -x $1 ]] || read -rn 100 line <"$1" || :
+  case "$line" in
+    '#!'*[/\ ]sh | '#!'*[/\ ][bd]ash | '#!'*/sh\ -* | '#!'*/[bd]ash\ -*)
+      [[ $line == *\ -* ]] && line=-${line#* -} || line=
+      run=(env PULLWRIGHT_SCRIPT=1 "$BASH" $line "$@")
+      ;;
+  esac
+  case " ${1##*/} ${*:2} " in
+    \ sh\ * | \ [bd]ash\ *) run=(env PULLWRIGHT_SCRIPT=1 "$BASH" "${@:2}") ;;
+    *\ npm\ * | *\ pnpm\ * | *\ yarn\ * | *\ bun\ * | *\ make\ * | *\ run-[sp]\ * | *\ npm-run-all*)
+      kind=tasks
+      run=(env {,p}npm_config_script_shell="$BASH" MAKEFLAGS="${MAKEFLAGS-} SHELL=$BASH" "$@")
+      ;;
+  esac
+  if ! command grep -qszxF -e "${text//$'\n'/ }" "$__pw_folder/excused"; then
+    "${run[@]}" && : >|"$__pw_folder/stoppers" && return 0 || status=$?
+    printf '%s\0' "${text//$'\n'/ }" >>"$__pw_folder/stoppers"
+    return $status
+  fi
+  __pw_failures >|"$__pw_folder/seen"
+  "${run[@]}" >|"$output" 2>|"$output.err" || status=$?
+  command cat "$output"
+  command cat "$output.err" >&2
+  : >|"$__pw_folder/stoppers"
+  # Not those that a step inside this one has answered for.
+  local failures=$(($(__pw_failures) - $(<"$__pw_folder/seen")))
+  __pw_failures >|"$__pw_folder/seen"
+  [[ $status == 0 ]] ||
+    printf '%s\0' "${text//$'\n'/ }" $kind $status $failures \
+      "$(command cat "$output" "$output.err" | command tr -d '\0' | command tail -c 200000)" >>"$__pw_folder/failed"
+}
+
+# How many failed tests the probes have recorded so far.
+__pw_failures() {
+  command cat "$__pw_folder"/../node_modules/*/records/* 2>/dev/null | command grep -cE '"status": ?"failed"' || :
+}
+
+set -T
+trap __pw_before DEBUG
