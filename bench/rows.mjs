@@ -65,6 +65,13 @@ export const ROWS = {
     file: "automations",
     isLong: true,
   },
+  "many-tests": { title: "A whole job with 2,000, then 20,000 tests", target: "At most ten times as much", file: "gate", isLong: true },
+  "many-files": {
+    title: "A whole job that changes 500, then 5,000 files",
+    target: "At most ten times as much",
+    file: "gate",
+    isLong: true,
+  },
   cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
   size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
 };

@@ -21,7 +21,7 @@ const leaveOutUnused = {
 /** Every file lies two folders deep, as src/domain/package-files.ts expects. */
 export async function buildProgram() {
   const { metafile } = await build({
-    entryPoints: ["src/cli/main.ts", "src/cli/plugin.ts"],
+    entryPoints: ["src/cli/main.ts", "src/cli/plugin.ts", "src/gate/report-thread.ts"],
     ...{ outdir: "dist", outbase: "src", chunkNames: "chunks/[name]-[hash]" },
     ...{ bundle: true, splitting: true, format: "esm", platform: "node", target: "node20" },
     external: NOT_COMPILED_IN,

@@ -22,7 +22,7 @@ buildSync({
 });
 // These run in the project's own Node and Python, which may be old.
 buildSync({
-  entryPoints: ["node.ts", "wrap.ts", "shim.sh", "sitecustomize.py", "probe.py"].map(
+  entryPoints: ["node.ts", "wrap.ts", "shim.sh", "steps.sh", "sitecustomize.py", "probe.py"].map(
     (name) => `src/gate/reports/probes/${name}`,
   ),
   outdir: "dist/probes",

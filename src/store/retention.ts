@@ -2,7 +2,7 @@ import type { Queryable } from "./database.ts";
 
 const BATCH = 50;
 
-/** Removes the logs and checkpoints of jobs that ended over `days` ago. The receipt, patch and last event stay. */
+/** Of jobs that ended over `days` ago, only the receipt, the patch and the last event stay. */
 export async function removeOldTrajectories(
   db: Queryable,
   days: number | undefined,
@@ -17,14 +17,15 @@ export async function removeOldTrajectories(
          ORDER BY finished_at LIMIT ${BATCH} FOR UPDATE SKIP LOCKED
        ), job AS (
          UPDATE pullwright.jobs SET trajectory_removed = true WHERE id IN (SELECT id FROM due)
-         RETURNING id, last_seq, progress
+         RETURNING id, last_seq
        ), events AS (
          DELETE FROM pullwright.events USING job WHERE job_id = job.id AND seq < job.last_seq
        ), checkpoints AS (
          DELETE FROM pullwright.checkpoints USING job WHERE job_id = job.id
-       ), earlier_results AS (
-         DELETE FROM pullwright.test_results USING job
-         WHERE job_id = job.id AND commit IS DISTINCT FROM job.progress->'gate'->>'commit'
+       ), test_results AS (
+         DELETE FROM pullwright.test_results USING job WHERE job_id = job.id
+       ), screenshots AS (
+         DELETE FROM pullwright.screenshots USING job WHERE job_id = job.id
        )
        SELECT id FROM job`,
       [days * 24 * 3600],

@@ -6,6 +6,7 @@ import { cancel, retry } from "../../src/queue/actions.ts";
 import { draftJob, reconcile, submit } from "../../src/queue/queue.ts";
 import { lastCheckpoint, saveCheckpoint } from "../../src/store/checkpoints.ts";
 import { listEvents } from "../../src/store/events.ts";
+import { loadTestResults, saveTestResults } from "../../src/store/gate.ts";
 import { getJob, insertJob, receiptOf } from "../../src/store/jobs.ts";
 import { listClaimable, releaseLease, renewLease } from "../../src/store/leases.ts";
 import { countAhead, enterLine, leaveLine } from "../../src/store/provider-calls.ts";
@@ -184,6 +185,11 @@ describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (s
       const job = await bench.claim(await bench.submit());
       await (await bench.journal(job)).append(NOTE, NOTE, event);
       await saveCheckpoint(db, job, 1, Buffer.from("patch"));
+      await saveTestResults(db, job, "judged", [{ check: "test", tests: [] }]);
+      await db.query(`UPDATE pullwright.jobs SET progress = $2 WHERE id = $1`, [
+        job.id,
+        JSON.stringify({ ...(await getJob(db, job.id)).progress, gate: { commit: "judged" } }),
+      ]);
       await db.query(`UPDATE pullwright.jobs SET finished_at = finished_at - interval '${days} days' WHERE id = $1`, [
         job.id,
       ]);
@@ -199,6 +205,9 @@ describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (s
     await removeOldTrajectories(db, 30);
     expect(await lengths()).toEqual([1, 3, 3]);
     expect(await lastCheckpoint(db, ids[0])).toBeUndefined();
+    expect(await Promise.all(ids.map(async (id) => (await loadTestResults(db, id, "judged")).length))).toEqual([
+      0, 1, 1,
+    ]);
     expect(receiptOf(await getJob(db, ids[0]))).toEqual(receipt);
     await expect(retry(bench.queue, ids[0], "test")).rejects.toThrow(/past its retention/);
   });
