@@ -1,5 +1,5 @@
 // Reads large reports beside the worker's own thread.
 import { parentPort, workerData } from "node:worker_threads";
-import { parseBundle } from "./bundle.ts";
+import { parseBundle } from "./reports/bundle.ts";
 
 void parseBundle(workerData).then((results) => parentPort?.postMessage(results));
