@@ -65,7 +65,12 @@ export const ROWS = {
     file: "automations",
     isLong: true,
   },
-  "many-tests": { title: "A whole job with 2,000, then 20,000 tests", target: "At most ten times as much", file: "gate", isLong: true },
+  "many-tests": {
+    title: "A whole job with 2,000, then 20,000 tests",
+    target: "At most ten times as much",
+    file: "gate",
+    isLong: true,
+  },
   "many-files": {
     title: "A whole job that changes 500, then 5,000 files",
     target: "At most ten times as much",
