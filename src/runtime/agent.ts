@@ -1,13 +1,13 @@
 import type { Limits } from "../domain/agent.ts";
 import type { EventData, EventLog } from "../domain/events.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Briefing } from "./prompt.ts";
+import type { Shell } from "./tools/tool.ts";
 
 export interface Assignment {
   task: string;
   briefing: Briefing;
   limits: Limits;
-  sandbox: Sandbox;
+  sandbox: Shell;
   /** Whether a command can change anything beyond the sandbox. */
   commandsActOutside: boolean;
   log: EventLog;

@@ -9,8 +9,7 @@ import { nearest } from "../domain/parse.ts";
 import { MB } from "../domain/size-limits.ts";
 import { clipMiddle, oneLine, shellQuote } from "../domain/text.ts";
 import { HOME, WORKSPACE } from "../sandbox/layout.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { defineTool, type Tool } from "./tools/tool.ts";
+import { defineTool, type Shell, type Tool } from "./tools/tool.ts";
 
 const MAX_SKILLS = 100;
 const MAX_DESCRIPTION_CHARS = 1024;
@@ -83,7 +82,7 @@ function descriptionIn(head: string): string | undefined {
 }
 
 /** Copies a skill of the operator's into the sandbox, with its scripts and other files. */
-export async function install({ name, source, folder }: Skill, sandbox: Sandbox): Promise<void> {
+export async function install({ name, source, folder }: Skill, sandbox: Shell): Promise<void> {
   if (!source) return;
   const archive = (await import("tar-stream")).pack();
   let bytes = 0;
@@ -100,7 +99,7 @@ export async function install({ name, source, folder }: Skill, sandbox: Sandbox)
 }
 
 /** A new sandbox lacks the files of the skills that the agent took up in an earlier one. */
-export async function installUsed(skills: Skill[], events: readonly JobEvent[], sandbox: Sandbox): Promise<void> {
+export async function installUsed(skills: Skill[], events: readonly JobEvent[], sandbox: Shell): Promise<void> {
   const results = events.flatMap(({ type, data }) => (type === "tool.result" ? data.text : []));
   const used = skills.filter((skill) => results.some((text) => text.startsWith(headingOf(skill))));
   await Promise.all(used.map((skill) => install(skill, sandbox)));

@@ -7,7 +7,7 @@ import { type EventData, eventsSince, lastEvent } from "../../domain/events.ts";
 import type { Redactor } from "../../domain/redactor.ts";
 import { oneLine, plural } from "../../domain/text.ts";
 import type { AcpSettings, ActionKind, Program } from "../../domain/toolset.ts";
-import type { Process } from "../../sandbox/sandbox.ts";
+import type { Process, Sandbox } from "../../sandbox/sandbox.ts";
 import type { Agent, Assignment, Claim } from "../agent.ts";
 import { joinPrompts, openingOf, promptsIn } from "../conversation.ts";
 import { withinTime } from "../limits.ts";
@@ -31,6 +31,7 @@ export class AcpAgent implements Agent {
   readonly #settings: AcpSettings;
   readonly #model: Model;
   readonly #servers: Record<string, Program>;
+  readonly #sandbox: Sandbox;
   readonly #gateway: Gateway;
   #process?: Process;
   #session?: acp.ActiveSession;
@@ -38,10 +39,17 @@ export class AcpAgent implements Agent {
   #transcript?: Transcript;
 
   /** `servers` are the MCP servers that it is to start. */
-  constructor(settings: AcpSettings, model: Model, servers: Record<string, Program>, redactor: Redactor) {
+  constructor(
+    settings: AcpSettings,
+    model: Model,
+    servers: Record<string, Program>,
+    sandbox: Sandbox,
+    redactor: Redactor,
+  ) {
     this.#settings = settings;
     this.#model = model;
     this.#servers = servers;
+    this.#sandbox = sandbox;
     this.#gateway = new Gateway(model, redactor);
   }
 
@@ -52,7 +60,7 @@ export class AcpAgent implements Agent {
     const { log, limits } = assignment;
     return withinTime(log.progress, limits, assignment.signal, async (outer) => {
       const failure = new AbortController();
-      const signal = AbortSignal.any([outer, failure.signal, assignment.sandbox.ended]);
+      const signal = AbortSignal.any([outer, failure.signal, this.#sandbox.ended]);
       const { idleMinutes = DEFAULT_IDLE_MINUTES } = this.#settings;
       const idle = `showed no sign of life for ${plural(idleMinutes, "minute")} (agent.acp.idleMinutes)`;
       // The start has a limit of its own.
@@ -128,7 +136,8 @@ export class AcpAgent implements Agent {
     return joinPrompts([rules, ...promptsIn(log.events.slice(first < 0 ? -1 : first))]);
   }
 
-  async #start({ sandbox, log }: Assignment): Promise<acp.ActiveSession> {
+  async #start({ log }: Assignment): Promise<acp.ActiveSession> {
+    const sandbox = this.#sandbox;
     sandbox.egress.local = (incoming, response) => this.#gateway.serve(incoming, response);
     this.#process = await startProgram(sandbox, this.#settings, this.#gateway.environment);
     const { stdin, stdout } = this.#process;

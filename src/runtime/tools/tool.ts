@@ -9,8 +9,11 @@ const MAX_NAMED = 20;
 /** In one result. */
 export const MAX_IMAGES = 4;
 
+/** All that an agent and its tools ask of a sandbox. */
+export type Shell = Pick<Sandbox, "cwd" | "exec" | "capture" | "spawn">;
+
 export interface ToolContext {
-  sandbox: Sandbox;
+  sandbox: Shell;
   signal: AbortSignal;
   /** Set when a logged call runs again to rebuild the workspace: the `seq` of its event. */
   replayOf?: number;

@@ -22,6 +22,7 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { withCondition } from "../prepare/condition.ts";
 import type { Plan } from "../prepare/plan.ts";
 import type { Attempt } from "../services.ts";
+import { shellOf } from "./early-start.ts";
 import { connectModels } from "./models.ts";
 
 export interface Hired {
@@ -29,7 +30,7 @@ export interface Hired {
   assignment: Assignment;
 }
 
-/** Puts together the agent that the job asks for, while its sandbox starts. MCP and ACP load only if it does. */
+/** Puts together the agent that the job asks for, while its sandbox starts. Only MCP and ACP wait for that. */
 export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): Promise<Hired> {
   const { settings } = plan;
   const { acp, plugin, subagentModel } = settings.agent;
@@ -40,13 +41,13 @@ export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandb
   if (!acp) {
     // By default the one in force, so that a child's outage does not move its parent along a list.
     const childModel = (): Promise<Model> => connectModels(attempt, subagentModel ?? model.name);
-    const tools = toolsOf(equipment.preset, await kitOf(attempt, equipment, childModel));
+    const tools = toolsOf(equipment.preset, await kitOf(attempt, equipment, starting, childModel));
     return { agent: plugin ? PLUGGED_AGENTS.need(plugin)(model, tools) : new LoopAgent(model, tools), assignment };
   }
   const { AcpAgent } = await import("../../runtime/acp/agent.ts");
   await Promise.all(skills.map((skill) => install(skill, assignment.sandbox)));
   const programs = servers.flatMap(({ name, place }) => (place.kind === "sandbox" ? [[name, place.program]] : []));
-  const agent = new AcpAgent(acp, model, Object.fromEntries(programs), attempt.services.redactor);
+  const agent = new AcpAgent(acp, model, Object.fromEntries(programs), await starting, attempt.services.redactor);
   return { agent, assignment };
 }
 
@@ -54,11 +55,12 @@ export async function hire(attempt: Attempt, plan: Plan, starting: Promise<Sandb
 export async function toolsWithoutModel(
   attempt: Attempt,
   plan: Plan,
-  starting: Promise<Sandbox>,
+  sandbox: Sandbox,
 ): Promise<{ tools: Tool[]; assignment: Assignment }> {
+  const starting = Promise.resolve(sandbox);
   const equipment = await equip(attempt, plan, starting);
   const { preset, assignment } = equipment;
-  const kit = await kitOf(attempt, equipment, () => Promise.reject(new Error("There is no model")));
+  const kit = await kitOf(attempt, equipment, starting, () => Promise.reject(new Error("There is no model")));
   const direct = { tools: BUILT_IN_TOOLS.concat(preset.tools).filter((name) => name !== "script") };
   return { tools: [...toolsOf(preset, kit), ...toolsOf(direct, kit)], assignment };
 }
@@ -71,7 +73,8 @@ interface Equipment extends Staffing {
 async function equip(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): Promise<Equipment> {
   const { services, log, signal } = attempt;
   const { settings, checks } = plan;
-  const [sandbox, instructions, skills] = await Promise.all([starting, instructionsOf(plan), skillsOf(attempt, plan)]);
+  const sandbox = shellOf(starting, plan);
+  const [instructions, skills] = await Promise.all([instructionsOf(plan), skillsOf(attempt, plan)]);
   const staffing = staffingOf(settings, services.config, services.env);
   const briefing: Briefing = {
     directory: sandbox.cwd,
@@ -87,12 +90,17 @@ async function equip(attempt: Attempt, plan: Plan, starting: Promise<Sandbox>): 
   return { ...staffing, skills, assignment: { task, briefing, limits, sandbox, commandsActOutside, log, signal } };
 }
 
-async function kitOf(attempt: Attempt, equipment: Equipment, subagentModel: Kit["subagentModel"]): Promise<Kit> {
+async function kitOf(
+  attempt: Attempt,
+  equipment: Equipment,
+  starting: Promise<Sandbox>,
+  subagentModel: Kit["subagentModel"],
+): Promise<Kit> {
   const { assignment, skills, servers } = equipment;
   const { sandbox, log, signal } = assignment;
   await installUsed(skills, log.events, sandbox);
   const client = servers.length > 0 ? await import("../../runtime/mcp/tools.ts") : undefined;
-  const mcp = (await client?.mcpTools(servers, sandbox, attempt.services.redactor, signal)) ?? [];
+  const mcp = (await client?.mcpTools(servers, await starting, attempt.services.redactor, signal)) ?? [];
   return { assignment, skills, mcp, subagentModel };
 }
 

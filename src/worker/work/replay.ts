@@ -19,8 +19,8 @@ export async function replayCalls(attempt: Attempt, plan: Plan, of: string): Pro
   const workspace = openWorkspace(attempt, plan);
   try {
     log.enter("setup");
-    const starting = workspace.open(log.progress.change?.commit ?? plan.base.commit).then(({ sandbox }) => sandbox);
-    const { tools, assignment } = await toolsWithoutModel(attempt, plan, starting);
+    const { sandbox } = await workspace.open(log.progress.change?.commit ?? plan.base.commit);
+    const { tools, assignment } = await toolsWithoutModel(attempt, plan, sandbox);
     log.enter("agent");
     await withinTime(log.progress, plan.settings.limits, attempt.signal, async (signal) => {
       for (const recorded of recordedCalls(events)) {
