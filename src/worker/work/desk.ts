@@ -12,7 +12,7 @@ import type { Workspace } from "../../workspace/workspace.ts";
 import type { Plan } from "../prepare/plan.ts";
 import type { Attempt } from "../services.ts";
 import { Checkpointer, type Restored, restoreWorkspace } from "./checkpoints.ts";
-import { earlySandbox, mayAskEarly } from "./early-sandbox.ts";
+import { mayAskEarly } from "./early-start.ts";
 import { type Hired, hire } from "./hire.ts";
 
 interface Seat extends Restored {
@@ -85,13 +85,11 @@ export class Desk {
   }
 
   async #hire(): Promise<Hired> {
+    const isEarly = mayAskEarly(this.#attempt, this.#plan);
     const starting = this.#sit().then(({ sandbox }) => sandbox);
-    if (mayAskEarly(this.#attempt, this.#plan)) {
-      starting.catch((error) => this.#unseated.abort(error));
-      return hire(this.#attempt, this.#plan, Promise.resolve(earlySandbox(starting, this.#plan)));
-    }
+    starting.catch((error) => this.#unseated.abort(error));
     const hired = await hire(this.#attempt, this.#plan, starting);
-    await hired.agent.catchUp(hired.assignment, (await this.#sit()).heldSeq);
+    if (!isEarly) await hired.agent.catchUp(hired.assignment, (await this.#sit()).heldSeq);
     return hired;
   }
 
