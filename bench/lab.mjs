@@ -1,9 +1,9 @@
 // What the rows share: the model, a git remote, Postgres and Redis, and ways to run us and the peers on them.
 import { randomUUID } from "node:crypto";
-import { chmodSync, mkdtempSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import pg from "pg";
 import { Client } from "../dist/client/client.js";
 import { serveGit } from "../test/support/forge-model.ts";
@@ -66,15 +66,25 @@ export class Lab {
     return `${remote.url}/${name}`;
   }
 
+  /** Where a repository that `publish` serves is kept. */
+  folderOf(url) {
+    return join(this.#root, basename(url));
+  }
+
   smallRepo() {
     return this.once("small", () => this.publish(smallProject(this.scratch())));
   }
 
-  /** The variables of a new, empty database and queue. Unlike in the tests, commits reach the disk. */
-  async storage() {
-    const postgres = await this.once("postgres", async () =>
+  /** Unlike in the tests, its commits reach the disk. */
+  postgres() {
+    return this.once("postgres", async () =>
       this.own(await startPostgres(join(this.#root, "postgres"), { isDurable: true })),
     );
+  }
+
+  /** The variables of a new, empty database and queue. */
+  async storage() {
+    const postgres = await this.postgres();
     const name = `b${randomUUID().replaceAll("-", "")}`;
     const client = new pg.Client(postgres.url);
     await client.connect();
@@ -93,6 +103,7 @@ export class Lab {
       ...{ MOCK_KEY: "mock-key-0123456789", ...(sandbox === "docker" && { DOCKER_HOST, PULLWRIGHT_IMAGE }) },
     };
     const args = [BIN, role, ...(role === "worker" ? [] : ["--port", String(port)])];
+    this.own({ stop: () => removeSnapshots(home) });
     const program = this.own(await startProgram(process.execPath, args, READY[role], { env }));
     const url = `http://127.0.0.1:${port}`;
     return Object.assign(program, { url, home, client: new Client({ url, token: TOKEN }) });
@@ -139,9 +150,16 @@ export class Lab {
   }
 
   async close() {
-    for (const server of this.#running.splice(0)) await server.stop();
+    for (const server of this.#running.splice(0)) await server.stop().catch(console.error);
     await run(["rm", "-rf", this.#root]);
   }
+}
+
+/** They are in the engine, so removing the home folder does not remove them. */
+async function removeSnapshots(home) {
+  const folder = join(home, "snapshots/docker");
+  for (const name of existsSync(folder) ? readdirSync(folder).filter((each) => !each.includes(".")) : [])
+    await run(["docker", "rmi", JSON.parse(readFileSync(join(folder, name), "utf8")).id]);
 }
 
 export async function pushed(client, id) {

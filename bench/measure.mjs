@@ -10,11 +10,18 @@ const plan = JSON.parse(process.argv[2]);
 const lab = new Lab(plan);
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => lab.close().finally(() => process.exit(1)));
 
+async function measure(name) {
+  const { file, needs } = ROWS[name];
+  if (needs?.includes("engine") && !process.env.PULLWRIGHT_TEST_IMAGE)
+    return { error: new Error('it needs the engine and image of "scripts/testbed.sh up"') };
+  return (await import(`./rows/${file}.mjs`)).rows[name](lab);
+}
+
 const results = [];
 for (const name of plan.rows) {
   console.error(`Measuring ${name}`);
-  const { file, title, target } = ROWS[name];
-  const result = await (await import(`./rows/${file}.mjs`)).rows[name](lab).catch((error) => {
+  const { title, target } = ROWS[name];
+  const result = await measure(name).catch((error) => {
     console.error(error);
     process.exitCode = 1;
     return { error };

@@ -30,7 +30,7 @@ export const ROWS = {
     target: "300 ms, and twice a bare start",
     file: "sandbox",
   },
-  docker: { title: "The same in Docker", target: "700 ms, and twice a bare start", file: "sandbox" },
+  docker: { title: "The same in Docker", target: "700 ms, and twice a bare start", file: "sandbox", needs: ["engine"] },
   "warm-job": {
     title: "A whole warm job",
     target: "A fifth of a script whose install takes 10 s or more",
@@ -46,6 +46,7 @@ export const ROWS = {
     isLong: true,
   },
   memory: { title: "A worker's memory", target: "120 MB idle; 300 MB with 50 jobs", file: "service" },
+  "docker-memory": { title: "The same with Docker", target: "The same", file: "service", needs: ["engine"] },
   submissions: { title: "Submissions a second", target: "Half a bare route's", file: "service" },
   history: {
     title: "Reads at 1 million jobs and 10 million events",
@@ -77,6 +78,13 @@ export const ROWS = {
     file: "gate",
     isLong: true,
   },
+  "large-repository": {
+    title: "A repository of 10,000, then 100,000 files",
+    target: "At most ten times as much",
+    file: "large-repository",
+    isLong: true,
+  },
+  fleet: { title: "One, two and four workers", target: "More with each", file: "fleet", isLong: true },
   cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
   size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
 };
