@@ -1,5 +1,6 @@
 import type { Automation } from "../domain/automation.ts";
 import type {
+  AutomationFilter,
   AutomationPage,
   AutomationStatus,
   AutomationView,
@@ -39,7 +40,7 @@ export class AutomationsClient {
     this.#client = client;
   }
 
-  list(query: { limit?: number; cursor?: string } = {}): Promise<AutomationPage> {
+  list(query: Partial<AutomationFilter> = {}): Promise<AutomationPage> {
     return this.#client.json("GET", "/v1/automations", { query });
   }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Automation } from "./automation.ts";
 import { Budget, Spent } from "./budget.ts";
-import { text } from "./fields.ts";
+import { Name, text } from "./fields.ts";
 import { PullRequest } from "./forge.ts";
 import { RetryRequest } from "./job.ts";
 import { Outcome, Status } from "./outcome.ts";
@@ -40,6 +40,13 @@ export const AutomationView = z.object({
 });
 export type AutomationView = z.infer<typeof AutomationView>;
 
+export const AutomationFilter = z.object({
+  q: text(100).optional().describe("Only those whose name holds this, in any letter case"),
+  limit: z.coerce.number().int().min(1).max(500).default(100),
+  cursor: Name.optional(),
+});
+export type AutomationFilter = z.infer<typeof AutomationFilter>;
+
 export const AutomationPage = z.object({
   items: z.array(AutomationView),
   nextCursor: z.string().nullable(),
@@ -69,7 +76,7 @@ export const RunRequest = strict({
   ...RepoChoice.shape,
   first: z.int().positive().optional().describe("Only the first few repositories, as a trial"),
   issue: z.int().positive().optional().describe("The number of an issue in the one repository"),
-  dryRun: z.boolean().optional(),
+  dryRun: z.boolean().optional().describe("Push nothing, even if the automation would"),
 }).refine(({ repo, first }) => !(repo && first), "give repo or first, not both");
 export type RunRequest = z.infer<typeof RunRequest>;
 

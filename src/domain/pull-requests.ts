@@ -20,7 +20,13 @@ export type OwnPullRequest = z.infer<typeof OwnPullRequest>;
 export const MergeStatsFilter = z.object({
   ...JobFilter.pick({ repo: true }).shape,
   automation: Name.optional(),
-  days: z.coerce.number().int().min(1).max(36_500).optional().describe("Only what began in this many last days"),
+  days: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(36_500)
+    .optional()
+    .describe("Only this many whole UTC days, including today"),
 });
 export type MergeStatsFilter = z.infer<typeof MergeStatsFilter>;
 

@@ -1,9 +1,10 @@
+import { repoOn } from "../domain/repo-patterns.ts";
 import type { Handled, PendingDelivery } from "../store/deliveries.ts";
 import { onAlert } from "./on-alert.ts";
 import { onCi } from "./on-ci.ts";
 import { onPull, onPush } from "./on-pull-request.ts";
 import { onComment, onLabel, onReview } from "./on-thread.ts";
-import { type InboxServices, repoOn, siteOf } from "./services.ts";
+import { type InboxServices, siteOf } from "./services.ts";
 
 /** Safe to repeat: whatever it starts has a key. */
 export async function handleDelivery(
@@ -11,7 +12,7 @@ export async function handleDelivery(
   { id, source, event }: PendingDelivery,
 ): Promise<Handled> {
   if (event.kind === "alert") return onAlert(services, event, id);
-  const site = await siteOf(services, repoOn(services.queue, source, event.repo));
+  const site = await siteOf(services, repoOn(services.queue.config.forges, source, event.repo));
   switch (event.kind) {
     case "label":
       return onLabel(site, event, id);

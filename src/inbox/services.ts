@@ -27,8 +27,3 @@ export async function siteOf({ queue, forges }: InboxServices, repo: string): Pr
   if (!forge) throw new InputError(`${repo} is on no forge that the config names.`);
   return { queue, forge: await forges.get(forge.name), path: forge.path, key, repo };
 }
-
-/** `owner/name` alone means the first forge. */
-export function repoOn({ config }: JobQueue, forgeName: string, path: string): string {
-  return Object.keys(config.forges)[0] === forgeName ? path : `${config.forges[forgeName]?.url}/${path}`;
-}

@@ -94,12 +94,14 @@ export async function runNow(
     );
   if (issue && targets.length > 1)
     throw new InputError(`${name} has ${targets.length} repositories. Say which holds issue ${issue}.`);
-  admit(queue, requestOf(automation, { repo: target.repo, fields: { dryRun } }));
+  // Whoever may run an automation may not thereby publish what it keeps as a dry run.
+  const fields = dryRun ? { dryRun } : {};
+  admit(queue, requestOf(automation, { repo: target.repo, fields }));
 
   const context = issue ? await briefOf(locateRepo(target.repo, queue.config.forges), issue) : undefined;
   const firings = targets.map(
     (each): Firing => ({
-      ...{ automation, repo: each.repo, fields: { dryRun }, context, branchSuffix: issue },
+      ...{ automation, repo: each.repo, fields, context, branchSuffix: issue },
       key: `manual:${name}:${each.key}:${key}`,
       trigger: { kind: "manual", by, automation: name, issue },
     }),

@@ -1,6 +1,6 @@
 import type { ForgeConfig } from "../domain/forge.ts";
-import { locateRepo } from "../domain/repo.ts";
-import { isGlob, ownerOf, repoMatcher } from "../domain/repo-patterns.ts";
+import { locateRepo, type Repo } from "../domain/repo.ts";
+import { isGlob, orNone, ownerOf, repoMatcher, repoOn } from "../domain/repo-patterns.ts";
 
 const LISTING_TTL_MS = 60_000;
 const FAILURE_TTL_MS = 10_000;
@@ -16,11 +16,13 @@ export interface Target {
   key: string;
 }
 
+type Located = Repo & Target;
+
 /** Turns patterns into repositories. A forge is asked once for all the automations that fall due together. */
 export class RepoCatalog {
   readonly #source: RepoSource;
   readonly #forges: Record<string, ForgeConfig>;
-  readonly #listings = new Map<string, { paths: Promise<string[]>; expires: number }>();
+  readonly #listings = new Map<string, { repos: Promise<Located[]>; expires: number }>();
 
   constructor(source: RepoSource, forges: Record<string, ForgeConfig>) {
     this.#source = source;
@@ -32,33 +34,40 @@ export class RepoCatalog {
     const isCovered = repoMatcher(patterns, this.#forges);
     const targets = new Map<string, Target>();
     for (const pattern of patterns.filter((each) => !each.startsWith("!"))) {
-      const isNamed = isGlob(pattern) ? repoMatcher([pattern], this.#forges) : () => true;
-      for (const repo of isGlob(pattern) ? await this.#ownedBy(pattern) : [pattern]) {
-        const found = locateRepo(repo, this.#forges);
-        if (isNamed(found) && isCovered(found) && !targets.has(found.key))
-          targets.set(found.key, { repo, key: found.key });
+      for (const found of isGlob(pattern) ? await this.#matching(pattern) : [this.#locate(pattern)]) {
+        const { repo, key } = found;
+        if (isCovered(found) && !targets.has(key)) targets.set(key, { repo, key });
       }
     }
     return [...targets.values()];
   }
 
-  async #ownedBy(glob: string): Promise<string[]> {
-    const owner = ownerOf(glob, this.#forges);
-    const prefix = `${owner.path.toLowerCase()}/`;
-    const paths = (await this.#list(owner.forge)).filter((path) => path.toLowerCase().startsWith(prefix));
-    return owner.forge === Object.keys(this.#forges)[0] ? paths : paths.map((path) => `${owner.url}/${path}`);
+  async #matching(glob: string): Promise<Located[]> {
+    const { forge } = ownerOf(glob, this.#forges);
+    return (await this.#list(forge)).filter(repoMatcher([glob], this.#forges));
   }
 
-  #list(forge: string): Promise<string[]> {
+  #list(forge: string): Promise<Located[]> {
     const kept = this.#listings.get(forge);
-    if (kept && kept.expires > Date.now()) return kept.paths;
-    const paths = this.#source.get(forge).then(async (opened) => (await opened.listRepositories()).sort());
-    const listing = { paths, expires: Number.POSITIVE_INFINITY };
+    if (kept && kept.expires > Date.now()) return kept.repos;
+    // Located once, since thousands of globs may each look through thousands of repositories.
+    const repos = this.#source
+      .get(forge)
+      .then(async (opened) =>
+        (await opened.listRepositories())
+          .sort()
+          .flatMap((path) => orNone(() => this.#locate(repoOn(this.#forges, forge, path)))),
+      );
+    const listing = { repos, expires: Number.POSITIVE_INFINITY };
     const keepFor = (ms: number) => (): void => {
       listing.expires = Date.now() + ms;
     };
-    paths.then(keepFor(LISTING_TTL_MS), keepFor(FAILURE_TTL_MS));
+    repos.then(keepFor(LISTING_TTL_MS), keepFor(FAILURE_TTL_MS));
     this.#listings.set(forge, listing);
-    return paths;
+    return repos;
+  }
+
+  #locate(repo: string): Located {
+    return { ...locateRepo(repo, this.#forges), repo };
   }
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Automation, NamedAutomation } from "../domain/automation.ts";
+import type { AutomationFilter } from "../domain/automation-views.ts";
 import type { Budget } from "../domain/budget.ts";
 import { NotFoundError } from "../domain/errors.ts";
 import { type Cue, cuesOf } from "../domain/event-triggers.ts";
@@ -93,11 +94,14 @@ export async function getAutomation(db: Queryable, name: string): Promise<NamedA
 }
 
 /** By name. */
-export async function listAutomations(db: Queryable, limit: number, cursor = ""): Promise<Page<NamedAutomation>> {
-  const { rows } = await db.query<NamedAutomation>(`${SELECT} AND name > $1 ORDER BY name LIMIT $2`, [
-    cursor,
-    limit + 1,
-  ]);
+export async function listAutomations(
+  db: Queryable,
+  { q = "", cursor = "", limit }: AutomationFilter,
+): Promise<Page<NamedAutomation>> {
+  const { rows } = await db.query<NamedAutomation>(
+    `${SELECT} AND name > $1 AND strpos(lower(name), lower($2)) > 0 ORDER BY name LIMIT $3`,
+    [cursor, q, limit + 1],
+  );
   const items = rows.slice(0, limit);
   return { items, nextCursor: rows.length > limit ? (items.at(-1)?.name ?? null) : null };
 }

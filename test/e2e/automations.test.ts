@@ -41,8 +41,11 @@ test("the config is reloaded live, and a bad edit is refused with its line", asy
 
   app.writeConfig({ ceilings, automations: { tidy } });
   await eventually(async () => (await automations.list()).items).toMatchObject([{ name: "tidy", source: "config" }]);
+  expect([(await automations.list({ q: "ID" })).items.length, (await automations.list({ q: "%" })).items]).toEqual([
+    1,
+    [],
+  ]);
   await expect(automations.put("tidy", tidy)).rejects.toMatchObject({ status: 409 });
-  await expect(automations.put("deaf", { ...tidy, on: { hook: "erors" } })).rejects.toThrow('no hook "erors"');
   await expect(automations.delete("tidy")).rejects.toMatchObject({ status: 409 });
 
   app.writeConfig({ ceilings, automations: { tidy: { ...tidy, task: "Other.", budget: { dayliUsd: 1 } } } });
@@ -148,6 +151,11 @@ test("a repeated key starts nothing more, and bulk actions keep to their own aut
   expect(await automations.approve("other", { ids: [id] })).toMatchObject({ items: [], refused: [{ id }] });
 });
 
+test("a run cannot undo its automation's dry run", async () => {
+  await automations.put("cautious", { repos: [makeRepo()], ...FIXING, dryRun: true });
+  expect(await ended(automations.run("cautious", { dryRun: false }))).toMatchObject([{ outcome: "patch_ready" }]);
+});
+
 test("refuses what cannot run, and says why", async () => {
   const good = { repos: ["/srv/git/api", "/srv/git/web"], ...FIXING };
   const refusals = [
@@ -156,6 +164,7 @@ test("refuses what cannot run, and says why", async () => {
     ["bad", { ...good, repos: ["!acme/api"] }, "at least one"],
     ["bad", { ...good, repos: ["*/api"] }, "must name an owner"],
     ["bad", { ...good, repos: ["/srv/git/api", "acme/*"] }, 'No forge is set up for "acme/*"'],
+    ["bad", { ...good, on: { hook: "erors" } }, 'no hook "erors"'],
     ["bad", { ...good, on: { shedule: {} } }, 'did you mean "schedule"'],
     ["bad", { ...good, on: { schedule: { at: "2020-01-01T00:00" } } }, "has passed"],
     ["bad", { ...good, steps: undefined, model: ["completions/a", "complitions/b"] }, 'did you mean "completions"'],

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Automation, AutomationName } from "../../domain/automation.ts";
 import {
+  AutomationFilter,
   AutomationPage,
   AutomationStatus,
   AutomationView,
@@ -15,7 +16,7 @@ import {
   SchedulePreview,
 } from "../../domain/automation-views.ts";
 import { InputError } from "../../domain/errors.ts";
-import { Name, text } from "../../domain/fields.ts";
+import { text } from "../../domain/fields.ts";
 import { locateRepo } from "../../domain/repo.ts";
 import { previewOf } from "../../domain/rule-words.ts";
 import { Schedule } from "../../domain/schedule.ts";
@@ -63,12 +64,12 @@ function readingRoutes(api: Api, { queue, forges, liveConfig }: ApiServices): vo
     {
       schema: {
         summary: "List automations by name",
-        querystring: z.object({ limit: z.coerce.number().int().min(1).max(500).default(100), cursor: Name.optional() }),
+        querystring: AutomationFilter,
         response: { 200: AutomationPage, ...PROBLEMS },
       },
     },
     async ({ query }) => {
-      const { items, nextCursor } = await listAutomations(db, query.limit, query.cursor);
+      const { items, nextCursor } = await listAutomations(db, query);
       return { items: await viewsOf(queue, items), nextCursor, configProblem: liveConfig.problem };
     },
   );

@@ -109,11 +109,11 @@ function resultOf(job: JobSummary | null): string {
   return job?.outcome ?? job?.status ?? "-";
 }
 
-function costOf(job: JobSummary | null): string {
+export function costOf(job: Pick<JobSummary, "costUsd"> | null): string {
   if (!job) return "-";
   return job.costUsd === null ? "unknown" : formatCost(job.costUsd);
 }
 
-function minuteOf(time: string | undefined): string {
+export function minuteOf(time: string | undefined): string {
   return time?.slice(0, 16).replace("T", " ") ?? "-";
 }
