@@ -5,7 +5,7 @@ import { defineConfig } from "vitest/config";
 export const SLOW = [
   "test/gate/corpus/*.test.ts",
   "test/fleet/{chaos,recovery,state-machine}.test.ts",
-  "test/e2e/{recipes,shared-budget,webhooks}.test.ts",
+  "test/e2e/{follow-ups,recipes,shared-budget,webhooks}.test.ts",
   "test/runtime/{acp-agent,recipes,subagent-crash}.test.ts",
   "test/dashboard/browser.test.ts",
   "test/scheduler/year.test.ts",

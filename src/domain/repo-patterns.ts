@@ -55,6 +55,11 @@ export function repoMatcher(patterns: string[], forges: ForgeConfigs): (repo: Re
   return (repo) => isIn(repo) && !isOut(repo);
 }
 
+/** As a job names it. `owner/name` alone means the first forge. */
+export function repoOn(forges: ForgeConfigs, forge: string, path: string): string {
+  return Object.keys(forges)[0] === forge ? path : `${forges[forge]?.url}/${path}`;
+}
+
 /** What is the same in every spelling of a repository. It narrows a search before the patterns are matched. */
 export function shortNameOf(pattern: string): string {
   const name = pattern.toLowerCase().replace(/\/?(\.git)?\/*$/, "");
