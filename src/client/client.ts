@@ -1,13 +1,15 @@
 import { createParser } from "eventsource-parser";
 import { rootMessageOf } from "../domain/errors.ts";
 import type { JobEvent } from "../domain/events.ts";
+import type { ForkRequest } from "../domain/fork.ts";
 import type { CheckTests } from "../domain/gate.ts";
 import type { JobRequest, RetryRequest } from "../domain/job.ts";
 import type { JobFilter, Page, Receipt } from "../domain/receipt.ts";
 
 export * from "./automations.ts";
+export * from "./forges.ts";
 export * from "./operator.ts";
-export type { JobEvent, JobFilter, JobRequest, Page, Receipt, RetryRequest };
+export type { ForkRequest, JobEvent, JobFilter, JobRequest, Page, Receipt, RetryRequest };
 
 const RECONNECT_MS = 500;
 const MAX_RECONNECTS = 120;
@@ -20,6 +22,11 @@ export class ApiError extends Error {
     super(detail, options);
     this.status = status;
   }
+}
+
+/** Whether asking again would give the same answer. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof ApiError && error.status >= 400 && error.status < 500;
 }
 
 export interface RequestOptions {
@@ -65,6 +72,11 @@ export class Client {
     return this.json("POST", `${jobPath(id)}/${decision}`, { body: commit ? { commit } : undefined });
   }
 
+  /** Gives a new job, which goes on from one of this one's steps. */
+  fork(id: string, changes: ForkRequest = {}): Promise<Receipt> {
+    return this.json("POST", `${jobPath(id)}/fork`, { body: changes });
+  }
+
   /** Gives a new job, whose `verification` will say whether the verdict holds. */
   verify(id: string): Promise<Receipt> {
     return this.json("POST", `${jobPath(id)}/verify`);
@@ -96,8 +108,7 @@ export class Client {
         }
         if (!["queued", "running"].includes((await this.job(id)).status)) return;
       } catch (error) {
-        const isRefusal = error instanceof ApiError && error.status >= 400 && error.status < 500;
-        if (isRefusal || signal?.aborted || ++failures > MAX_RECONNECTS) throw error;
+        if (isRefusal(error) || signal?.aborted || ++failures > MAX_RECONNECTS) throw error;
       }
       await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
     }

@@ -13,6 +13,8 @@ import {
   ApiError,
   AutomationsClient,
   Client,
+  ForgesClient,
+  isRefusal,
   OperatorClient,
   type Overview,
   type Page,
@@ -27,8 +29,7 @@ export const LIVE_MS = 2500;
 export const client = new Client({ url: `${location.origin}${PREFIX}` });
 export const operator = new OperatorClient(client);
 export const automations = new AutomationsClient(client);
-
-const isRefusal = (error: Error): boolean => error instanceof ApiError && error.status >= 400 && error.status < 500;
+export const forges = new ForgesClient(client);
 
 function onError(error: Error): void {
   if (error instanceof ApiError && error.status === 401) setSession(null);

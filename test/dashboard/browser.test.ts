@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { OperatorClient } from "../../src/client/client.ts";
 import { makeRepo, startApp } from "../support/app.ts";
-import { launchBrowser, seriousViolations, signedIn, startNginx } from "../support/browser.ts";
+import { launchBrowser, seriousViolations, signedIn } from "../support/browser.ts";
 import { TOKEN } from "../support/deployment.ts";
 import { BUGGY, branchesOf, FIX, initRepo } from "../support/repos.ts";
 import { scratchFolder, sql } from "../support/scratch.ts";
 import { bash, say } from "../support/scripted-model.ts";
+import { startNginx } from "./nginx.ts";
 
 const hostile = (field) => `<img src=x onerror=alert(1)><b id=owned>${field}`;
 

@@ -1,16 +1,15 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
-import { scratchFolder } from "./scratch.ts";
-import { freePort, startProgram } from "./servers.ts";
 
-const find = (...names) =>
+export const findProgram = (...names) =>
   execFileSync("sh", ["-c", names.map((name) => `command -v ${name}`).join(" || ")], { encoding: "utf8" }).trim();
 
-export function launchBrowser() {
-  return chromium.launch({ executablePath: find("chromium", "chromium-browser"), args: ["--disable-gpu"] });
+export function launchBrowser(...args) {
+  return chromium.launch({
+    executablePath: findProgram("chromium", "chromium-browser"),
+    args: ["--disable-gpu", ...args],
+  });
 }
 
 /** A page signed in at `url`. `faults` fills with script errors, breaches of the policy and requests that leave `url`. */
@@ -44,21 +43,4 @@ export async function seriousViolations(page) {
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)} ${nodes[0].failureSummary}`);
-}
-
-export async function startNginx(locations) {
-  const [folder, port] = [scratchFolder(), await freePort()];
-  mkdirSync(join(folder, "logs"));
-  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
-  writeFileSync(
-    join(folder, "nginx.conf"),
-    `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
-     http { access_log off; ${temporary.join(" ")} server { listen 127.0.0.1:${port}; ${locations} } }`,
-  );
-  const nginx = await startProgram(
-    find("nginx", "/usr/sbin/nginx"),
-    ["-p", folder, "-c", "nginx.conf"],
-    /getrlimit|nginx\/\d/,
-  );
-  return { url: `http://127.0.0.1:${port}`, stop: () => nginx.stop() };
 }

@@ -110,9 +110,7 @@ function RetryButton({ job: { id, outcome, agent, gate } }: { job: Receipt }): R
 export function ForkButton({ job, step, name }: { job: Receipt; step?: number; name: string }): ReactNode {
   const [, navigate] = useLocation();
   const fork = async ({ at, ...changes }: Values): Promise<void> => {
-    const { id } = await client.json<Receipt>("POST", `/v1/jobs/${job.id}/fork`, {
-      body: { ...changes, at: at && Number(at) },
-    });
+    const { id } = await client.fork(job.id, { ...changes, at: at ? Number(at) : undefined });
     navigate(`/jobs/${id}/trajectory`);
   };
   return (

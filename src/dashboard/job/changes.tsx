@@ -5,7 +5,7 @@ import { refractor } from "refractor";
 import type { Receipt } from "../../client/client.ts";
 import { client, PREFIX } from "../api.ts";
 import { count, counted } from "../format.ts";
-import { SearchBox } from "../ui/forms.tsx";
+import { SearchBox } from "../ui/filters.tsx";
 import { Card, Few, Loaded } from "../ui/page.tsx";
 import { type ChangedFile, filesOf, firstLines } from "./patch.ts";
 import "react-diff-view/style/index.css";

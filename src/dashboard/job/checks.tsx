@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { type ClassedTest, type GateResult, type JudgedCheck, TestClass, testsSummary } from "../../domain/gate.ts";
 import { client, PREFIX } from "../api.ts";
 import { counted, duration, label } from "../format.ts";
-import { SearchBox } from "../ui/forms.tsx";
+import { SearchBox } from "../ui/filters.tsx";
 import { Card, Few, Loaded } from "../ui/page.tsx";
 import { Badge, StatusIcon, type Tone } from "../ui/status.tsx";
 import { Terminal } from "../ui/terminal.tsx";

@@ -6,7 +6,7 @@ import type { JobEvent, Receipt } from "../../client/client.ts";
 import { textOfEvent, wordsOf } from "../../domain/words.ts";
 import { useFilters } from "../api.ts";
 import { counted, isActive } from "../format.ts";
-import { SearchBox, Segments } from "../ui/forms.tsx";
+import { SearchBox, Segments } from "../ui/filters.tsx";
 import { Empty } from "../ui/page.tsx";
 import { KINDS, kindOf } from "./describe.ts";
 import { Event, numbered } from "./event.tsx";
@@ -55,11 +55,16 @@ export default function Trajectory({ job, log: { events, isLoaded } }: { job: Re
     [isLive, isFollowing, height],
   );
   useEffect(() => {
-    // Whoever scrolls wants to read.
+    // Whoever scrolls or points wants to read.
     const stop = new AbortController();
-    for (const type of ["wheel", "touchmove"])
-      addEventListener(type, () => setFollowing(false), { passive: true, signal: stop.signal });
-    addEventListener("keydown", ({ key }) => /Up|Home|^k$/.test(key) && setFollowing(false), { signal: stop.signal });
+    const options = { passive: true, signal: stop.signal };
+    for (const type of ["wheel", "touchmove"]) addEventListener(type, () => setFollowing(false), options);
+    addEventListener(
+      "pointerdown",
+      ({ target }) => (target as Element).closest(".filters") ?? setFollowing(false),
+      options,
+    );
+    addEventListener("keydown", ({ key }) => /Up|Home|^k$/.test(key) && setFollowing(false), options);
     return () => stop.abort();
   }, []);
 

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import type { Receipt } from "../../client/client.ts";
-import { counted, findingsOf, resultOf } from "../format.ts";
+import { counted } from "../format.ts";
 import { STATUSES, StatusIcon } from "../ui/status.tsx";
+import { findingsOf, resultOf } from "../ui/wording.ts";
 
 export function Verdict({ job }: { job: Receipt }): ReactNode {
   return (

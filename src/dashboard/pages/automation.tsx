@@ -3,10 +3,11 @@ import type { ReactNode } from "react";
 import { Link, useLocation, useParams } from "wouter";
 import type { AutomationView, RepoStatus } from "../../client/client.ts";
 import { automations, client, LIVE_MS, useMay, usePages } from "../api.ts";
-import { dateTime, money, troubleOf } from "../format.ts";
+import { dateTime, money } from "../format.ts";
 import { Field, FormButton } from "../ui/forms.tsx";
 import { Card, Empty, Facts, Few, Loaded, LoadedPage, PagedList, PageHead, Problem, Table } from "../ui/page.tsx";
 import { JobRow, Result } from "../ui/status.tsx";
+import { troubleOf } from "../ui/wording.ts";
 import { AutomationForm } from "./automation-form.tsx";
 import { reposOf, State } from "./automations.tsx";
 

@@ -1,12 +1,12 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { type Fate, ForgesClient } from "../../client/forges.ts";
-import { client, useFilters, usePages } from "../api.ts";
+import type { Fate } from "../../client/client.ts";
+import { forges, useFilters, usePages } from "../api.ts";
 import { label } from "../format.ts";
-import { Choice } from "../ui/forms.tsx";
+import { Choice } from "../ui/filters.tsx";
 import { Empty, PagedList, PageHead, Table, Time } from "../ui/page.tsx";
+import { RepoChoice } from "../ui/repos.tsx";
 import { Badge, type Tone } from "../ui/status.tsx";
-import { RepoChoice } from "./jobs.tsx";
 
 const FATES: Record<Fate, Tone> = {
   started: "good",
@@ -18,9 +18,7 @@ const FATES: Record<Fate, Tone> = {
 
 export default function Deliveries(): ReactNode {
   const [filters, setFilters] = useFilters();
-  const pages = usePages(["deliveries", filters], (cursor) =>
-    new ForgesClient(client).deliveries({ ...filters, cursor }),
-  );
+  const pages = usePages(["deliveries", filters], (cursor) => forges.deliveries({ ...filters, cursor }));
   const empty =
     Object.keys(filters).length > 0 ? (
       <Empty title="No delivery matches">

@@ -3,7 +3,7 @@ import { Link, useLocation } from "wouter";
 import { client } from "../api.ts";
 import { Field, Form, MoreFields, moreFields, type Values } from "../ui/forms.tsx";
 import { PageHead } from "../ui/page.tsx";
-import { useRepos } from "./jobs.tsx";
+import { useRepos } from "../ui/repos.tsx";
 
 export default function NewJob(): ReactNode {
   const [, navigate] = useLocation();

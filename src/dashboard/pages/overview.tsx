@@ -2,11 +2,12 @@ import { lazy, type ReactNode, Suspense } from "react";
 import { Link } from "wouter";
 import type { Overview, Receipt } from "../../client/client.ts";
 import { LIVE_MS, useFilters, useOverview } from "../api.ts";
-import { count, counted, money, percent, troubleOf } from "../format.ts";
-import { Segments } from "../ui/forms.tsx";
+import { count, counted, money, percent } from "../format.ts";
+import { Segments } from "../ui/filters.tsx";
 import { Card, Empty, Few, Loaded, PageHead, Table, Time } from "../ui/page.tsx";
 import { Badge, JobRow, STATUSES } from "../ui/status.tsx";
-import { FirstJob, NewJobButton } from "./jobs.tsx";
+import { troubleOf } from "../ui/wording.ts";
+import { FirstJob, NewJobButton } from "./first-job.tsx";
 
 const Charts = lazy(() => import("./charts.tsx"));
 

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { client, PREFIX, useFilters } from "../api.ts";
-import { SearchBox } from "../ui/forms.tsx";
+import { SearchBox } from "../ui/filters.tsx";
 import { Card, Empty, Loaded, PageHead } from "../ui/page.tsx";
 import { Badge, type Tone } from "../ui/status.tsx";
 

@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import { wordsOf } from "../../domain/words.ts";
 import { operator, useFilters, usePages } from "../api.ts";
-import { SearchBox } from "../ui/forms.tsx";
+import { SearchBox } from "../ui/filters.tsx";
 import { Empty, PagedList, PageHead } from "../ui/page.tsx";
+import { RepoChoice } from "../ui/repos.tsx";
 import { JobRow } from "../ui/status.tsx";
 import { Marked } from "../ui/terminal.tsx";
-import { RepoChoice } from "./jobs.tsx";
 
 export default function Search(): ReactNode {
   const [{ q, repo }, setFilters] = useFilters();

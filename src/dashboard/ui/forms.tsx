@@ -1,7 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
-import { Search } from "lucide-react";
 import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from "react";
-import { label } from "../format.ts";
+import { optionsOf } from "./filters.tsx";
 import { Problem } from "./page.tsx";
 
 /** A form's fields by name, without the empty ones. */
@@ -133,76 +132,4 @@ export function FormButton(props: FormProps & { name: string; title: string; isP
       )}
     </>
   );
-}
-
-interface FilterProps {
-  name: string;
-  value: string | undefined;
-  onChange(value: string): void;
-}
-
-export function SearchBox({ name, value = "", onChange }: FilterProps): ReactNode {
-  const [draft, setDraft] = useState<string>();
-  const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
-  useEffect(() => () => clearTimeout(timer.current), []);
-  const type = (text: string): void => {
-    setDraft(text);
-    clearTimeout(timer.current);
-    timer.current = setTimeout(() => onChange(text), 150);
-  };
-  return (
-    <div className="search">
-      <Search aria-hidden />
-      <input
-        type="search"
-        aria-label={name}
-        placeholder={name}
-        maxLength={200}
-        value={draft ?? value}
-        onChange={(event) => type(event.target.value)}
-        onBlur={() => setDraft(undefined)}
-      />
-      <kbd aria-hidden>/</kbd>
-    </div>
-  );
-}
-
-export function Choice({
-  name,
-  value = "",
-  onChange,
-  options,
-  show,
-}: FilterProps & { options: readonly string[]; show?(option: string): string }): ReactNode {
-  return (
-    <select aria-label={name} value={value} onChange={(event) => onChange(event.target.value)}>
-      <option value="">{name}</option>
-      {optionsOf([...new Set([...options, value])].filter(Boolean), show)}
-    </select>
-  );
-}
-
-export function Segments({
-  name,
-  value = "",
-  onChange,
-  options,
-}: FilterProps & { options: [string, string][] }): ReactNode {
-  return (
-    <fieldset className="segments" aria-label={name}>
-      {options.map(([option, text]) => (
-        <button key={option} type="button" aria-pressed={option === value} onClick={() => onChange(option)}>
-          {text}
-        </button>
-      ))}
-    </fieldset>
-  );
-}
-
-function optionsOf(options: string[], show = label): ReactNode {
-  return options.map((option) => (
-    <option key={option} value={option}>
-      {show(option)}
-    </option>
-  ));
 }

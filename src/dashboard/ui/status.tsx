@@ -2,8 +2,9 @@ import { CircleCheck, CircleDashed, CircleMinus, CirclePause, CircleSlash, Circl
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Receipt } from "../../client/client.ts";
-import { duration, isActive, label, money, resultOf, titleOf, workMs } from "../format.ts";
+import { duration, isActive, label, money, workMs } from "../format.ts";
 import { Time } from "./page.tsx";
+import { resultOf, titleOf } from "./wording.ts";
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "plain";
 
