@@ -85,6 +85,12 @@ export const ROWS = {
     isLong: true,
   },
   fleet: { title: "One, two and four workers", target: "More with each", file: "fleet", isLong: true },
+  dashboard: {
+    title: "The dashboard at a tenth of, then at 10,000 events, 20,000 tests, 5,000 files and 5,000 automations",
+    target: "At most ten times as much",
+    file: "dashboard",
+    isLong: true,
+  },
   cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
   size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
 };
