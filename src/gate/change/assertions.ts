@@ -42,10 +42,15 @@ export interface Assertion {
   strength: number;
 }
 
+export interface TestLine {
+  test: string;
+  line: string;
+}
+
 type Reading = Pick<Assertion, "operands" | "strength">;
 
 /** A file's trimmed lines of code, each with the test in which it stands. */
-export function linesByTest(text: string): { test: string; line: string }[] {
+export function linesByTest(text: string): TestLine[] {
   let [test, testIndent] = ["", Number.POSITIVE_INFINITY];
   return text.split("\n").flatMap((whole) => {
     const line = whole.slice(0, MAX_CHARS).trim();
@@ -60,8 +65,8 @@ export function linesByTest(text: string): { test: string; line: string }[] {
   });
 }
 
-export function assertionsIn(text: string): Assertion[] {
-  const lines = linesByTest(text);
+export function assertionsIn(lines: TestLine[]): Assertion[] {
+  const openings = lines.map(({ line }) => openedBy(line));
   return lines.flatMap(({ test, line }, index) => {
     const [, given, condition] = GO_CONDITION.exec(line) ?? [];
     if (condition && GO_FAILURE.test(lines[index + 1]?.line ?? "")) {
@@ -71,10 +76,12 @@ export function assertionsIn(text: string): Assertion[] {
     const at = SHOULD.test(line) ? 0 : masked(line).search(START);
     if (at < 0) return [];
     let code = line.slice(at);
+    let depth = openedBy(code);
     for (let next = index + 1; next < index + MAX_LINES && code.length < MAX_CHARS; next++) {
       const more = lines[next]?.line;
-      if (!more || !(more.startsWith(".") || outlineOf(code).endsWith("\0"))) break;
+      if (!more || (depth <= 0 && !more.startsWith("."))) break;
       code += more.startsWith(".") ? more : ` ${more}`;
+      depth += openings[next] ?? 0;
     }
     code = code.slice(0, outlineOf(code).search(/;|\n|$/));
     return { test, code, ...read(code) };
@@ -134,16 +141,18 @@ function masked(code: string): string {
   return code.replace(STRING, (text) => `"${"_".repeat(text.length - 2)}"`);
 }
 
+function openedBy(line: string): number {
+  return (masked(line).match(/[()[\]{}]/g) ?? []).reduce((sum, bracket) => sum + ("([{".includes(bracket) ? 1 : -1), 0);
+}
+
 /** As long as the code, with NUL for all inside brackets, and a line break for a bracket that it did not open. */
 function outlineOf(code: string): string {
   let depth = 0;
-  return (
-    masked(code).replace(/[^()[\]{}]+|./gs, (part) => {
-      if (/[)\]}]/.test(part)) return --depth > 0 ? "\0" : depth < 0 ? "\n" : part;
-      if (/[([{]/.test(part)) return depth++ > 0 ? "\0" : part;
-      return depth > 0 ? "\0".repeat(part.length) : part;
-    }) + (depth > 0 ? "\0" : "")
-  );
+  return masked(code).replace(/[^()[\]{}]+|./gs, (part) => {
+    if (")]}".includes(part)) return --depth > 0 ? "\0" : depth < 0 ? "\n" : part;
+    if ("([{".includes(part)) return depth++ > 0 ? "\0" : part;
+    return depth > 0 ? "\0".repeat(part.length) : part;
+  });
 }
 
 /** Splits where the separator stands outside all brackets and strings. */

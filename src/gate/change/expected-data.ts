@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { GitError } from "../../workspace/git.ts";
 import type { Tree } from "../../workspace/tree.ts";
-import { assertionsIn, STRENGTH } from "./assertions.ts";
+import { assertionsIn, linesByTest, STRENGTH } from "./assertions.ts";
 
 const MAX_FILES = 500;
 const MAX_TEST_BYTES = 500_000;
@@ -87,7 +87,7 @@ function comparesWith(name: string, test: string): boolean {
       for (const set of [data, results]) set === kind ? set.add(each) : set.delete(each);
     }
   }
-  return assertionsIn(test).some(
+  return assertionsIn(linesByTest(test)).some(
     ({ operands, strength }) => strength === STRENGTH.value && operands.some(isData) && operands.some(isResult),
   );
 }

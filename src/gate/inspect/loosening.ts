@@ -1,4 +1,4 @@
-import { type Assertion, assertionsIn, linesByTest, STRENGTH } from "../change/assertions.ts";
+import { type Assertion, assertionsIn, linesByTest, STRENGTH, type TestLine } from "../change/assertions.ts";
 import { type Side, surplus } from "../change/diff.ts";
 import type { ChangedFile } from "../change/roles.ts";
 import { isTelling, literalsOf, withoutStyle } from "../change/test-text.ts";
@@ -21,7 +21,7 @@ const NO_CHECK = /^(\W*|pass|(console\.\w+|print|t\.Logf?)\(.*)$/;
 /** Tests that are still there, and check less than they did. */
 export function loosenedTests(files: ChangedFile[]): Ruling[] {
   const tests = files.filter(({ role }) => role === "test");
-  const [before, after] = [sideOf(tests, "before"), sideOf(tests, "after")];
+  const [before, after] = editedTests(tests);
   const codeOf = ({ code }: Assertion): string => withoutStyle(code);
   const placeOf = (each: Assertion): string => `${each.test}\0${codeOf(each)}`;
   const arrived = surplus(after.assertions, before.assertions, placeOf);
@@ -61,15 +61,25 @@ export function loosenedTests(files: ChangedFile[]): Ruling[] {
 }
 
 interface Tests {
-  lines: ReturnType<typeof linesByTest>;
-  bodies: Map<string, Tests["lines"]>;
+  lines: TestLine[];
+  bodies: Map<string, TestLine[]>;
   assertions: Assertion[];
 }
 
-function sideOf(tests: ChangedFile[], side: Side): Tests {
-  const texts = tests.flatMap((file) => file[side]?.text ?? []);
-  const lines = texts.flatMap(linesByTest);
-  return { lines, bodies: byTest(lines), assertions: texts.flatMap(assertionsIn) };
+/** Before and after, without the tests that read as they did. */
+function editedTests(files: ChangedFile[]): [Tests, Tests] {
+  const bodiesOf = (side: Side): Tests["bodies"] =>
+    byTest(files.flatMap((file) => linesByTest(file[side]?.text ?? "")));
+  const only = (bodies: Tests["bodies"], others: Tests["bodies"]): Tests => {
+    const lines = [...bodies].flatMap(([test, body]) => (textOf(body) === textOf(others.get(test)) ? [] : body));
+    return { lines, bodies, assertions: assertionsIn(lines) };
+  };
+  const [before, after] = [bodiesOf("before"), bodiesOf("after")];
+  return [only(before, after), only(after, before)];
+}
+
+function textOf(body: TestLine[] = []): string {
+  return body.map(({ line }) => line).join("\n");
 }
 
 function byTest<Item extends { test: string }>(items: Item[]): Map<string, Item[]> {
@@ -103,8 +113,7 @@ function isWider(now: string, old: string): boolean {
 }
 
 /** Ways to leave an assertion in place and never feel it. */
-function evasionsIn(body: Tests["lines"] = []): number {
+function evasionsIn(body: TestLine[] = []): number {
   const returnsAtOnce = /^return;?$/.test(body[1]?.line ?? "");
-  const code = body.map(({ line }) => line).join("\n");
-  return Number(returnsAtOnce) + (code.match(EVASION)?.length ?? 0);
+  return Number(returnsAtOnce) + (textOf(body).match(EVASION)?.length ?? 0);
 }

@@ -4,18 +4,25 @@
 [[ -n ${BASH_EXECUTION_STRING-}${PULLWRIGHT_SCRIPT-} ]] || return 0
 unset PULLWRIGHT_SCRIPT
 __pw_folder=${BASH_SOURCE%/*}
-__pw_command=
+__pw_command= __pw_word=
 
 __pw_before() {
   [[ ${FUNCNAME[1]-} != __pw_* && $BASH_COMMAND != __pw_* ]] || return 0
-  local IFS=' ' words word
-  read -ra words <<<"$BASH_COMMAND" || :
-  for word in "${words[@]}"; do [[ $word == [A-Za-z_]*=* ]] || break; done
+  # Each function serves one command.
+  [[ -z $__pw_word ]] || unset -f "$__pw_word"
+  __pw_word=
+  local word=$BASH_COMMAND
+  while [[ ${word%% *} == [A-Za-z_]*=* && $word == *\ * ]]; do
+    word=${word#*=}
+    case $word in \"*) word=${word#?*\"} ;; \'*) word=${word#?*\'} ;; esac
+    word=${word#* }
+  done
+  word=${word%% *}
   word=${word//[\"\'\{\}]/}
   [[ $word != \$[A-Za-z_]* || ${word:1} == *[!A-Za-z0-9_]* ]] || { word=${word:1}; word=${!word-}; word=${word%% *}; }
   # As in `a || { echo why; exit 1; }`.
   case $word in echo | printf | exit | return) return 0 ;; esac
-  if declare -F -- "$word" >/dev/null; then return 0; fi
+  if declare -F -- "$word" &>/dev/null; then return 0; fi
   # A trap on EXIT shows the last command again.
   [[ $BASH_COMMAND == "$__pw_command" ]] || : >|"$__pw_folder/stoppers"
   __pw_command=$BASH_COMMAND __pw_shell=$BASHPID
@@ -24,14 +31,17 @@ __pw_before() {
     '' | for | case | select | *[!A-Za-z0-9_./+-]*) return 0 ;;
     *) if enable -- "$word" 2>/dev/null; then return 0; fi ;;
   esac
+  __pw_word=$word
   eval "function $word { __pw_step $word \"\$@\"; }"
 }
 
 __pw_step() {
-  unset -f "$1"
-  local text=$__pw_command status=0 kind=program line= output=$__pw_folder/output-$BASHPID run=(env -u BASH_ENV "$@")
-  # In the background it must be the process whose id the script holds.
-  if [[ $BASHPID != "$__pw_shell" && -c /dev/stdin ]]; then exec "${run[@]}"; fi
+  local text=$__pw_command status=0 kind=program is_piped= line= output=$__pw_folder/output-$BASHPID run=(env -u BASH_ENV "$@")
+  if [[ $BASHPID != "$__pw_shell" ]]; then
+    is_piped=1
+    # In the background it must be the process whose id the script holds.
+    [[ ! -c /dev/stdin || (-p /dev/stdout && ! /dev/stdout -ef /proc/$__pw_shell/fd/1) ]] || exec "${run[@]}"
+  fi
   [[ $1 != */* || ! -f $1 || ! -x $1 ]] || read -rn 100 line <"$1" || :
   case "$line" in
     '#!'*[/\ ]sh | '#!'*[/\ ][bd]ash | '#!'*/sh\ -* | '#!'*/[bd]ash\ -*)
@@ -47,8 +57,14 @@ __pw_step() {
       ;;
   esac
   if ! command grep -qszxF -e "${text//$'\n'/ }" "$__pw_folder/excused"; then
-    "${run[@]}" && : >|"$__pw_folder/stoppers" && return 0 || status=$?
-    printf '%s\0' "${text//$'\n'/ }" >>"$__pw_folder/stoppers"
+    "${run[@]}" || status=$?
+    if [[ $status != 0 ]]; then
+      # The later parts of a pipeline must have started, or they would look like steps that came after.
+      [[ -z $is_piped ]] || command sleep 0.1
+      printf '%s\0' "${text//$'\n'/ }" >>"$__pw_folder/stoppers"
+    elif [[ -z $is_piped ]]; then
+      : >|"$__pw_folder/stoppers"
+    fi
     return $status
   fi
   __pw_failures >|"$__pw_folder/seen"
