@@ -1,10 +1,10 @@
 // Whole jobs with a large suite and with a large patch, each at a tenth of its size and in full, on a new server.
-import { readFileSync } from "node:fs";
 import { initRepo } from "../../test/support/repos.ts";
+import { cpuMs, peakMb } from "../gauges.mjs";
+import { atBothSizes } from "../growth.mjs";
 import { pushed, TOKEN } from "../lab.mjs";
-import { BIN, inTurn, PATH, run } from "../programs.mjs";
+import { BIN, PATH, run } from "../programs.mjs";
 import { FIX, TASK } from "../samples.mjs";
-import { figure } from "../table.mjs";
 
 const TESTS_IN_A_FILE = 2000;
 const HEAD = 'const assert = require("node:assert"), test = require("node:test"), sum = require("../sum.js");\n';
@@ -34,41 +34,29 @@ function withModules(count) {
 async function measure(lab, { files, command }) {
   const repo = await lab.publish(initRepo(lab.scratch(), { ...PROJECT, ...files }));
   const server = await lab.start("serve", await lab.storage());
-  const proc = (name) => readFileSync(`/proc/${server.child.pid}/${name}`, "utf8");
-  const cpuMs = () =>
-    proc("stat")
-      .split(" ")
-      .slice(13, 15)
-      .reduce((sum, ticks) => sum + 10 * ticks, 0);
   try {
     (await lab.model()).script([command]);
-    const [started, idleMs] = [performance.now(), cpuMs()];
+    const [started, idleMs] = [performance.now(), cpuMs(server)];
     const { id } = await server.client.submit({ ...JOB, repo });
     const { gate } = await pushed(server.client, id);
-    const [ms, ownMs] = [performance.now() - started, cpuMs() - idleMs];
-    let testMs = gate.checks[0].ms;
-    for await (const { type, data } of server.client.follow(id))
-      if (type === "gate.baseline") testMs += data.checks[0].ms;
+    const ms = {
+      job: performance.now() - started,
+      "in tests": gate.checks[0].ms,
+      "server's CPU": cpuMs(server) - idleMs,
+    };
+    for await (const { type, data } of server.client.follow(id)) {
+      if (type === "gate.baseline") ms["in tests"] += data.checks[0].ms;
+    }
     const env = { PATH, HOME: server.home, PULLWRIGHT_URL: server.url, PULLWRIGHT_TOKEN: TOKEN };
-    const timed = async (verb) => (await run([process.execPath, BIN, "jobs", verb, id], { env })).ms;
-    const [showMs, diffMs] = [await timed("show"), await timed("diff")];
-    return { ms, testMs, ownMs, showMs, diffMs, peakMb: /VmHWM:\s+(\d+)/.exec(proc("status"))[1] / 1000 };
+    for (const verb of ["show", "diff"])
+      ms[`jobs ${verb}`] = (await run([process.execPath, BIN, "jobs", verb, id], { env })).ms;
+    return { ms, mb: peakMb(server) };
   } finally {
     await server.stop();
   }
 }
 
-async function compare(lab, make, size) {
-  const [tenth, whole] = await inTurn(2, (index) => measure(lab, make(index ? size : size / 10)));
-  const seconds = (ms) => figure(ms / 1000, "s");
-  const describe = ({ ms, testMs, ownMs, peakMb, showMs, diffMs }) =>
-    `${seconds(ms)} (tests ${seconds(testMs)}, server's CPU ${seconds(ownMs)}), ${figure(peakMb, "MB")}; ` +
-    `show ${figure(showMs, "ms")}, diff ${figure(diffMs, "ms")}`;
-  const isMet = Object.keys(whole).every((key) => key === "testMs" || whole[key] <= 10 * tenth[key]);
-  return { ours: describe(whole), peers: `a tenth: ${describe(tenth)}`, isMet };
-}
-
 export const rows = {
-  "many-tests": (lab) => compare(lab, withTests, 20_000),
-  "many-files": (lab) => compare(lab, withModules, 5000),
+  "many-tests": (lab) => atBothSizes(20_000, (count) => measure(lab, withTests(count))),
+  "many-files": (lab) => atBothSizes(5000, (count) => measure(lab, withModules(count))),
 };

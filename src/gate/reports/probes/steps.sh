@@ -8,6 +8,7 @@ __pw_command= __pw_word=
 
 __pw_before() {
   [[ ${FUNCNAME[1]-} != __pw_* && $BASH_COMMAND != __pw_* ]] || return 0
+  [[ -z $__pw_word || ${FUNCNAME[1]-} != "$__pw_word" ]] || return 0
   # Each function serves one command.
   [[ -z $__pw_word ]] || unset -f "$__pw_word"
   __pw_word=
