@@ -10,6 +10,7 @@ import { shortNameOf } from "../domain/repo-patterns.ts";
 import { dueTimesOf } from "../domain/schedule.ts";
 import type { Queryable } from "./database.ts";
 
+const ROWS_AT_ONCE = 256;
 const SELECT = `
   SELECT name, source, definition, paused_by AS "pausedBy", next_due AS "nextDue", problem
   FROM pullwright.automations WHERE NOT removed`;
@@ -93,17 +94,23 @@ export async function getAutomation(db: Queryable, name: string): Promise<NamedA
   throw new NotFoundError(`There is no automation "${name}". ${hint}`);
 }
 
-/** By name. */
+/** By name. A page is full even if most are not `isVisible`. */
 export async function listAutomations(
   db: Queryable,
   { q = "", cursor = "", limit }: AutomationFilter,
+  isVisible: (automation: NamedAutomation) => boolean,
 ): Promise<Page<NamedAutomation>> {
-  const { rows } = await db.query<NamedAutomation>(
-    `${SELECT} AND name > $1 AND strpos(lower(name), lower($2)) > 0 ORDER BY name LIMIT $3`,
-    [cursor, q, limit + 1],
-  );
-  const items = rows.slice(0, limit);
-  return { items, nextCursor: rows.length > limit ? (items.at(-1)?.name ?? null) : null };
+  const found: NamedAutomation[] = [];
+  for (let after: string | undefined = cursor; after !== undefined && found.length <= limit; ) {
+    const { rows }: { rows: NamedAutomation[] } = await db.query(
+      `${SELECT} AND name > $1 AND strpos(lower(name), lower($2)) > 0 ORDER BY name LIMIT ${ROWS_AT_ONCE}`,
+      [after, q],
+    );
+    found.push(...rows.filter(isVisible));
+    after = rows[ROWS_AT_ONCE - 1]?.name;
+  }
+  const items = found.slice(0, limit);
+  return { items, nextCursor: found.length > limit ? (items.at(-1)?.name ?? null) : null };
 }
 
 /** Those that wait for one of the cues and, if a repository is given, may cover it. Their patterns decide. */

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Automation } from "../../src/domain/automation.ts";
 import { InputError } from "../../src/domain/errors.ts";
 import { automationsFor, syncAutomations } from "../../src/queue/automations.ts";
-import { getAutomation, setPausedBy } from "../../src/store/automations.ts";
+import { getAutomation, listAutomations, setPausedBy } from "../../src/store/automations.ts";
 import { settle } from "../../src/store/spending.ts";
 import { startScheduling } from "../support/scheduling.ts";
 
@@ -163,4 +163,11 @@ test("a pattern covers every spelling of a repository, and only its own forge", 
   expect(await namesFor("acme/legacy")).toEqual([]);
   expect(await namesFor("https://git.example/acme/api")).toEqual(["work"]);
   expect(await namesFor("/srv/git/tool")).toEqual(["named"]);
+});
+
+test("a list has full pages, however few of the automations its reader may see", async () => {
+  const { db } = await start(Object.fromEntries(Array.from({ length: 600 }, (_, n) => [`a${1000 + n}`, HOURLY])));
+  const pageAfter = (cursor) => listAutomations(db, { limit: 2, cursor }, ({ name }) => /^a1[035]55$/.test(name));
+  expect(await pageAfter()).toMatchObject({ items: [{ name: "a1055" }, { name: "a1355" }], nextCursor: "a1355" });
+  expect(await pageAfter("a1355")).toMatchObject({ items: [{ name: "a1555" }], nextCursor: null });
 });

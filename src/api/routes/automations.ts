@@ -37,6 +37,7 @@ import { RepoCatalog } from "../../queue/fan-out.ts";
 import { historyOf } from "../../store/automation-history.ts";
 import { getAutomation, listAutomations } from "../../store/automations.ts";
 import { accountOf } from "../../store/spending.ts";
+import { reachesAll } from "../access/reach.ts";
 import type { Api, ApiServices } from "../context.ts";
 import { PROBLEMS } from "../problems.ts";
 import { pageOf } from "./schemas.ts";
@@ -68,9 +69,10 @@ function readingRoutes(api: Api, { queue, forges, liveConfig }: ApiServices): vo
         response: { 200: AutomationPage, ...PROBLEMS },
       },
     },
-    async ({ query }) => {
-      const { items, nextCursor } = await listAutomations(db, query);
-      return { items: await viewsOf(queue, items), nextCursor, configProblem: liveConfig.problem };
+    async ({ query, principal }) => {
+      const page = await listAutomations(db, query, ({ definition }) => reachesAll(principal, queue, definition.repos));
+      const configProblem = principal.repos ? null : liveConfig.problem;
+      return { ...page, items: await viewsOf(queue, page.items), configProblem };
     },
   );
 
