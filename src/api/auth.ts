@@ -1,10 +1,9 @@
 import cookie from "@fastify/cookie";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { type Principal, ROOT } from "../domain/access.ts";
-import type { AutomationPage } from "../domain/automation-views.ts";
 import { keepAuditRecord } from "./access/audit.ts";
 import { bearerOf, identify, SESSION_COOKIE } from "./access/credentials.ts";
-import { Forbidden, reachesAll, requireRole } from "./access/reach.ts";
+import { Forbidden, requireRole } from "./access/reach.ts";
 import { ruleFor } from "./access/rules.ts";
 import type { Api, ApiServices } from "./context.ts";
 import { sendProblem } from "./problems.ts";
@@ -54,12 +53,6 @@ export async function guardRoutes(api: Api, services: ApiServices): Promise<void
   api.addHook("preHandler", async (request) => {
     const { config, url } = request.routeOptions;
     if (url && !config.isPublic) await ruleFor(request.method, url).scope(request, services.queue);
-  });
-
-  api.addHook("preSerialization", async ({ routeOptions, principal }, _reply, answer: AutomationPage) => {
-    if (routeOptions.url !== "/v1/automations" || !principal.repos) return answer;
-    const items = answer.items.filter(({ definition }) => reachesAll(principal, services.queue, definition.repos));
-    return { ...answer, items, configProblem: null };
   });
 
   keepAuditRecord(api, services);
