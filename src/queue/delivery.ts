@@ -79,7 +79,8 @@ function bullDelivery(options: QueueOptions, backend: Backend | undefined, log: 
         backend as Backend,
       );
       worker.on("error", warn).on("failed", (_job, err) => warn(err));
-      return () => inTime(worker.close(true));
+      // On Postgres a forced close leaves the wait for a job running, which would keep the process alive for seconds.
+      return () => inTime(Promise.all([worker.close(true), worker.getBackend().disconnectBlocking(false)]));
     },
     close: () => inTime(queue.close()),
   };

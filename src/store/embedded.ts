@@ -1,6 +1,7 @@
 import { EventEmitter } from "node:events";
 import { existsSync, fsyncSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
+import { setFlagsFromString } from "node:v8";
 import { PGlite, types } from "@electric-sql/pglite";
 import { Mutex } from "async-mutex";
 import { type Connection, type Database, QUEUE_SCHEMA, type Queryable } from "./database.ts";
@@ -11,6 +12,8 @@ interface NodeFileLayer {
 
 /** Opens PGlite in `folder`. The caller must be the only process that does. */
 export async function openEmbedded(folder: string): Promise<Database> {
+  // V8's optimising compiler takes up to 600 MB for PGlite's code, and makes small queries no faster.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   if (!existsSync(folder)) await create(folder);
   const pglite = await PGlite.create(folder, {
     // "-F" turns fsync off, and the default sync method is a call that PGlite ignores.

@@ -1,5 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { processesWith } from "../sandbox/contract.ts";
 import { makeRepo } from "../support/app.ts";
@@ -19,6 +20,12 @@ afterAll(() => deployment.stop());
 const modelOf = (...steps) => deployment.model.script(steps).model;
 
 describe("with no server", () => {
+  test("no timer keeps a command alive once its work is done", async () => {
+    const preload = fileURLToPath(new URL("idle-timers.cjs", import.meta.url));
+    const { code, stderr } = await cli({ ...env, NODE_OPTIONS: `--require "${preload}"` }, "jobs", "list");
+    expect([code, stderr]).toEqual([0, ""]);
+  });
+
   test("two runs share one home, ignore the shell's DATABASE_URL, and Ctrl-C ends only its own job", async () => {
     const marker = `7${Date.now()}`;
     const shell = { ...env, DATABASE_URL: "postgres://not-for-us" };
