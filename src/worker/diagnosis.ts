@@ -30,7 +30,9 @@ export function diagnose(
   const other = "test: <a command that passes on the base>";
   // A command that selects by the base commit rightly finds nothing to test on it.
   const isIdle = tests?.length === 0 && !run.command.includes("PULLWRIGHT_BASE_COMMIT");
-  if (run.passed) return isIdle ? { cause: `${what} ran no test.`, fix: other } : undefined;
+  const failed = tests?.filter(({ status }) => status === "failed") ?? [];
+  // As in the gate, a failed test counts even if the command swallows its exit code.
+  if (run.passed && failed.length === 0) return isIdle ? { cause: `${what} ran no test.`, fix: other } : undefined;
   if (run.timedOut) {
     const last = oneLine(lastLines(output, 1), 120);
     const cause = `${what} timed out, ${last ? `after printing: ${last}` : "with no output"}.`;
@@ -43,7 +45,6 @@ export function diagnose(
     const fix = `services: { ${name}: { image: "${image}", port: ${port}${more} } }`;
     return { cause: `${what} finds nothing on port ${port}.`, fix };
   }
-  const failed = tests?.filter(({ status }) => status === "failed") ?? [];
   const names = failed.slice(0, NAMED_TESTS).map(({ id }) => oneLine(id, 80));
   const detail =
     failed.length > 0

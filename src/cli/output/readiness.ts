@@ -20,6 +20,10 @@ export function formatReadiness(items: Readiness[], stream: NodeJS.WriteStream):
   const table = rows.map(([repo, result = "", ...rest], index) =>
     [repo, paint(stream, items[index]?.ready ? "green" : "red", result), ...rest].join("  "),
   );
+  const unapplied = items.flatMap(({ repo, toolchains }) => {
+    const pins = toolchains.filter(({ version }) => !version);
+    return pins.length > 0 ? `${repo}: ${oneLine(describeToolchains(pins), 400)}` : [];
+  });
   const unready = items.filter(({ ready }) => !ready);
   const problems = unready.map(({ repo, cause, fix, output }) => {
     const tail = items.length === 1 && output ? [paint(stream, "dim", printable(lastLines(output, OUTPUT_LINES)))] : [];
@@ -31,5 +35,5 @@ export function formatReadiness(items: Readiness[], stream: NodeJS.WriteStream):
     ? " A fix goes under the repository's name in the config's \"repos\"."
     : "";
   const total = `\n${items.length - unready.length} of ${items.length} ready.${advice}`;
-  return [paint(stream, "dim", header.join("  ")), ...table, ...problems, total].join("\n");
+  return [paint(stream, "dim", header.join("  ")), ...table, ...unapplied, ...problems, total].join("\n");
 }

@@ -28,7 +28,9 @@ export async function resolveImage(
   } catch (cause) {
     signal.throwIfAborted();
     const what = name ? `get the image ${name}` : `build the default image on ${baseImage}`;
-    const fix = "Check the engine's network, or name an image that it has in sandbox.image or PULLWRIGHT_IMAGE";
+    const fix = /unauthorized|denied|no basic auth/i.test(messageOf(cause))
+      ? 'Check its name, and if it is private, run "docker login" as the worker\'s user'
+      : "Check the engine's network, or name an image that it has in sandbox.image or PULLWRIGHT_IMAGE";
     throw new JobFailure("setup_failed", `Docker could not ${what}: ${oneLine(messageOf(cause), 300)}. ${fix}.`, {
       cause,
     });
