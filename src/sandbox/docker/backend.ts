@@ -54,6 +54,7 @@ export class DockerBackend implements SandboxBackend {
       if (spec.mode === "read-only") await this.#docker.getVolume(name).remove().catch(ifMissing);
     };
     const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+    const attaching = new AbortController();
     try {
       if (!spec.snapshot) await addAgent(container, spec);
       // dockerode also sends these options as a body, which reaches stdin. The guest skips all before its marker.
@@ -63,11 +64,14 @@ export class DockerBackend implements SandboxBackend {
         stdin: true,
         stdout: true,
         stderr: true,
+        abortSignal: attaching.signal,
       })) as Duplex;
       this.#docker.modem.demuxStream(stream, stdout, stderr);
       for (const event of ["end", "close"]) stream.once(event, () => stdout.destroy());
       await container.start();
     } catch (error) {
+      // Podman refuses here a container that it cannot run, and the unfinished request would keep the process alive.
+      if (!stream) attaching.abort();
       await destroy();
       // The guest's volume may have been pruned.
       this.#guestVolume = undefined;
