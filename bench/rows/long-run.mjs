@@ -57,7 +57,7 @@ async function measure(lab, steps) {
   const seconds = { resume: (performance.now() - restarted) / 1000 };
   await ended;
   const env = { PATH, HOME: api.home, PULLWRIGHT_URL: api.url, PULLWRIGHT_TOKEN: TOKEN };
-  for (const [command, ...args] of [["logs"], ["export"], ["replay"], ["fork", "--at", String(steps), "--dry-run"]])
+  for (const [command, ...args] of [["logs"], ["export"], ["replay"], ["fork", "--dry-run"]])
     seconds[command] = (await run([process.execPath, BIN, "jobs", command, id, ...args], { env })).ms / 1000;
   const laterMb = Math.max(peakMb(worker), peakMb(api));
   await Promise.all([worker.stop(), api.stop()]);
