@@ -6,7 +6,7 @@ import { complaintIn, remedyFor } from "../workspace/setup.ts";
 
 const NAMED_TESTS = 3;
 
-export interface Diagnosis {
+interface Diagnosis {
   cause: string;
   /** A line of configuration. */
   fix: string;

@@ -15,7 +15,7 @@ const JAVA_HOME = `ln -sfn "$(java -XshowSettings:properties -version 2>&1 | sed
 const NOT_FOUND = 127;
 const UNKNOWN_VERSION = "one of unknown version";
 
-export interface Provided {
+interface Provided {
   toolchains: ToolchainReport[];
   /** Set if a pin cannot be met. Its output is the sentence that says so. */
   failure?: SetupRun;

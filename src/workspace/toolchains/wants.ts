@@ -14,7 +14,7 @@ export interface Toolchains {
 }
 
 /** All that a repository says of versions. */
-export interface Statements {
+interface Statements {
   pins: Pin[];
   /** The tools that it runs on, with the versions that its manifests accept. */
   needs: Pin[];
