@@ -7,29 +7,15 @@ import { stringify } from "yaml";
 import { WEBHOOK_SECRET } from "../../test/support/forge-model.ts";
 import { GITHUB_TOKEN, startGitHub } from "../../test/support/github.ts";
 import { BUGGY, git, initRepo } from "../../test/support/repos.ts";
+import { cpuMs, msOf, peakMb } from "../gauges.mjs";
+import { atBothSizes } from "../growth.mjs";
 import { TOKEN } from "../lab.mjs";
 import { BIN, inTurn, median, PATH, run } from "../programs.mjs";
-import { figure } from "../table.mjs";
 
 const AUTOMATIONS = 5000;
 const REPOS = 500;
 const IDLE_SECONDS = 3;
 const ZONES = ["UTC", "Europe/Berlin", "America/New_York", "Asia/Tokyo"];
-
-function peakMb({ child }) {
-  return (/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1] * 1024) / 1e6;
-}
-
-function cpuMs({ child }) {
-  const [user, system] = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
-  return 10 * (Number(user) + Number(system));
-}
-
-async function msOf(work) {
-  const started = performance.now();
-  await work();
-  return performance.now() - started;
-}
 
 async function until(isDone, everyMs = 10) {
   for (const deadline = Date.now() + 600_000; !(await isDone()); await sleep(everyMs))
@@ -136,19 +122,6 @@ async function fanOut(lab, count) {
   };
   await server.stop();
   return figures;
-}
-
-async function atBothSizes(size, measure) {
-  const [small, large] = [await measure(size / 10), await measure(size)];
-  const pairs = [
-    ...Object.keys(large.ms).map((name) => [name, small.ms[name], large.ms[name], "ms"]),
-    ["peak memory", small.mb, large.mb, "MB"],
-  ];
-  return {
-    ours: pairs.map(([name, few, many, unit]) => `${name} ${figure(few)}, ${figure(many, unit)}`).join("; "),
-    // The clock ticks of an idle process are too few to compare.
-    isMet: pairs.every(([, few, many]) => many <= 10 * Math.max(few, 10)),
-  };
 }
 
 export const rows = {
