@@ -24,6 +24,9 @@ smudge = bash ${STATE}/lfs.sh smudge
 clean = bash ${STATE}/lfs.sh clean
 `;
 
+/** What is packed already is copied as it is. The rest has no distance to travel, so time spent on its size is lost. */
+const QUICK_PACK = ["-q", "--delta-base-offset", "--window=0", "--compression=1"];
+
 /** What a snapshot already holds. */
 export interface Held {
   /** By the source's path. */
@@ -49,8 +52,13 @@ export function inPrivateGit(path = ""): string {
     export GIT_DIR=${gitDir} GIT_WORK_TREE=$PWD GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_LITERAL_PATHSPECS=1\n`;
 }
 
-/** Puts the sources into a sandbox's workspace, sending only the objects that it lacks. */
-export async function checkOut(sandbox: Sandbox, sources: Source[], branch: string, held?: Held): Promise<void> {
+/** Puts the sources into a sandbox's workspace. It sends only the objects that it lacks, and packs them while it starts. */
+export async function checkOut(
+  starting: Sandbox | Promise<Sandbox>,
+  sources: Source[],
+  branch: string,
+  held?: Held,
+): Promise<void> {
   for (const source of sources) {
     const { mirror, commit } = source.tree;
     const lfsObjects = source.lfsObjects.filter((id) => !held?.lfsObjects.includes(id));
@@ -67,6 +75,7 @@ export async function checkOut(sandbox: Sandbox, sources: Source[], branch: stri
       const script = [inPrivateGit(source.path), prepare(commit), ...receive, history.script, populate(commit, branch)];
       // The script goes first on the same stream as the files, since it can be longer than an argument may.
       const text = Buffer.from(script.join("\n"));
+      const sandbox = await starting;
       await sandbox.capture(`eval "$(head -c ${text.length})"`, { input: Readable.from(concatenated(text, files)) });
     });
   }
@@ -88,7 +97,7 @@ async function packHistory(
   const tags = await mirror.text(["for-each-ref", `--merged=${commit}`, tagFormat, "refs/tags"]);
   const wanted = [commit, ...(tags.match(/^\w+/gm) ?? []), ...(isIncremental ? [`^${had}`] : [])];
   const prefix = join(scratch, "pack");
-  const packs = await mirror.text(["pack-objects", "--revs", "--delta-base-offset", "-q", prefix], {
+  const packs = await mirror.text(["pack-objects", "--revs", ...QUICK_PACK, prefix], {
     input: `${wanted.join("\n")}\n`,
   });
   const names = packs.split("\n").flatMap((id) => [`pack-${id}.pack`, `pack-${id}.idx`]);

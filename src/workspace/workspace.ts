@@ -72,12 +72,12 @@ export class Workspace {
     const reinstalls = !isBase && manifestFingerprint(tree) !== manifestFingerprint(baseTree);
     // A change may move a pin or the package manager. The checks stay those of the base.
     const project = reinstalls ? await this.#projectOf(tree) : this.#options.project;
-    let [sandbox, wanted] = await Promise.all([
-      this.#start(image, this.#setupMode, snapshot, project),
-      isBase ? sources : this.#fetchSources(tree),
-    ]);
-    let failedSetup = await outfit.moveToolchains(sandbox, project, isBase);
-    await checkOut(sandbox, wanted, base.branch, snapshot.held);
+    const wanted = isBase ? sources : await this.#fetchSources(tree);
+    const starting = this.#start(image, this.#setupMode, snapshot, project);
+    const outfitting = starting.then((started) => outfit.moveToolchains(started, project, isBase));
+    const outfitted = outfitting.then(() => starting);
+    let [sandbox] = await Promise.all([outfitted, checkOut(outfitted, wanted, base.branch, snapshot.held)]);
+    let failedSetup = await outfitting;
 
     if (reinstalls) await cleanWorkspace(sandbox, []);
     const command = reinstalls ? project.setup?.install : project.setup?.refresh;
