@@ -36,12 +36,21 @@ export interface RequestOptions {
   signal?: AbortSignal;
 }
 
+export type Answer = Pick<Response, "ok" | "status" | "body" | "json" | "arrayBuffer">;
+
+export type Fetch = (
+  url: string,
+  request: { method: string; headers: Record<string, string>; body?: string; signal?: AbortSignal },
+) => Promise<Answer>;
+
 /** A typed client for the HTTP API. It needs only `fetch`, so it also runs in a browser. */
 export class Client {
   readonly #url: string;
   readonly #token: string | undefined;
+  readonly #send: Fetch;
 
-  constructor({ url, token }: { url: string; token?: string }) {
+  constructor({ url, token }: { url: string; token?: string }, send: Fetch = (...args) => fetch(...args)) {
+    this.#send = send;
     this.#url = url.replace(/\/+$/, "");
     this.#token = token;
   }
@@ -123,10 +132,10 @@ export class Client {
     method: string,
     path: string,
     { body, query = {}, headers, signal }: RequestOptions = {},
-  ): Promise<Response> {
+  ): Promise<Answer> {
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
-    const response = await fetch(`${this.#url}${path}${search.size > 0 ? `?${search}` : ""}`, {
+    const response = await this.#send(`${this.#url}${path}${search.size > 0 ? `?${search}` : ""}`, {
       method,
       signal,
       body: JSON.stringify(body),
