@@ -14,13 +14,13 @@ import { decide } from "./ruling.ts";
 import { isClean, runTrial, type Trial, type TrialOptions } from "./trial.ts";
 
 /** What outlasts a job, or is too large for its receipt. */
-export interface GateStore {
+interface GateStore {
   loadBaseline(key: string): Promise<Trial | undefined>;
   saveBaseline(key: string, baseline: Trial): Promise<void>;
   saveResults(commit: string, tests: CheckTests[], screenshots: Screenshot[]): Promise<void>;
 }
 
-export interface GateOptions {
+interface GateOptions {
   workspace: Workspace;
   baseTree: Tree;
   settings: JobSettings;

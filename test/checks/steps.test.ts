@@ -17,6 +17,7 @@ test.each([
   ["[ -f no ] && cat loop.sh | grep -q absent", ["[ -f no ]", "grep -q absent"]],
   ["sleep 99 & ls no && until grep -qx sleep /proc/$!/comm; do :; done && kill $!", ["ls no"]],
   ["chmod +x *.sh; ./flags.sh && ./strict.sh", ["ls no", "ls nor", "ls none", 'ls "$1"']],
+  ["exec 2>&1; ls no && exec ls nor && ls never", ["ls no", "exec ls nor"]],
   ["sh loop.sh && ls nor", ["sh loop.sh", "ls nor"]],
   ["ls no && printenv BASH_ENV", ["ls no", "printenv BASH_ENV"]],
 ])("%s runs to its end", async (run, failed) => {

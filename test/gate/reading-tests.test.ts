@@ -91,6 +91,8 @@ test.each([
   ['const want = require("../data/totals.json");\nexpect(total(cart)).toEqual(want.small);', "", true],
   ['with open("data/totals.json") as f:\n  want = json.load(f)\ngot = total()\nassert got == want', "", true],
   ['want, _ := os.ReadFile("data/totals.json")\nif Total() != string(want) {\n\tt.Fatal()\n}', "", true],
+  ['for name in os.listdir("data"):\n  want = json.load(open(name))\n  assert total() == want', "", true],
+  ['want = load("/data/sums")\nassert total() == want', "", false],
   ["./total | diff - data/totals.json", "", true],
   ['const want = require("../data/totals.json");\nexpect(total(cart)).toEqual(want.small);', "src/total.js", false],
   ['const totals = require("../data/totals.json");\nexpect(totals.small).toBe(12);', "", false],

@@ -23,7 +23,8 @@ const CODE_FILES = [
 ];
 /** Calls that only fetch, decode or rearrange data. Any other is taken to be the code under test. */
 const PLUMBING =
-  /\b((JSON|json|ya?ml|YAML|csv|toml\w*|strings|bytes|filepath|path|os|Object)\.\w+|\w*[rR]ead\w*|load\w*|require|import|open|join|resolve|Path|URL|each|forEach|map|filter|items|keys|values|get|split\w*|r?strip|trim\w*|toString|[sS]tr(ing)?|int|float|Number|list|dict|[sS]et|sort(ed)?|len|zip|enumerate|(to)?(lower|upper|LowerCase|UpperCase)|parametrize|for|of|in|async|function) ?\(/g;
+  /\b((JSON|json|ya?ml|YAML|csv|toml\w*|strings|bytes|filepath|path|os|Object)\.\w+|\w*[rR]ead\w*|load\w*|require|import|open|join|resolve|Path|URL|\w*([dD]ir|[gG]lob)\w*|each|forEach|map|filter|items|keys|values|get|split\w*|r?strip|trim\w*|toString|[sS]tr(ing)?|int|float|Number|list|dict|[sS]et|sort(ed)?|len|zip|enumerate|(to)?(lower|upper|LowerCase|UpperCase)|parametrize|for|of|in|async|function) ?\(/g;
+const LISTING = /(read|list|iter|scan)_?dir|glob\w*\(|walk\w*\(|\w\/\*/i;
 const BINDINGS = [
   /^(?:const|let|var|import) (.+?)(?: =| from) /,
   /^([\w, ]+) :?= /,
@@ -55,13 +56,12 @@ export async function expectedData(
     if (!verdicts.has(name)) verdicts.set(name, isCompared() && !(await filesNaming(name, tree)).some(isProduct));
     return verdicts.get(name) === true;
   };
+  // A test may also go through a whole folder.
+  const listings = texts.flatMap((text) => text?.split("\n").filter((line) => LISTING.test(line)) ?? []).join("\n");
   for (const path of paths.slice(0, MAX_FILES)) {
-    // A test may also go through a whole folder.
-    const names = [posix.basename(path), posix.basename(posix.dirname(path))].filter((name) =>
-      /^[\w.-]{3,}$/.test(name),
-    );
-    const name = names.find((each) => texts.some((text) => text?.includes(each)));
-    if (name && (await isExpected(name))) found.add(path);
+    const [file, folder] = [posix.basename(path), posix.basename(posix.dirname(path))];
+    const name = texts.some((text) => text?.includes(file)) ? file : listings.includes(folder) ? folder : "";
+    if (/^[\w.-]{3,}$/.test(name) && (await isExpected(name))) found.add(path);
   }
   return found;
 }

@@ -13,7 +13,7 @@ const MAX_MODULES = 3000;
 const MAX_MODULE_BYTES = 100_000;
 
 /** By path, the names under which a file asks for others. */
-export type Imports = Map<string, Set<string>>;
+type Imports = Map<string, Set<string>>;
 
 /** A path as an import has it. */
 export function moduleOf(path: string): string {

@@ -4,7 +4,7 @@ import { parse, stringify } from "smol-toml";
 type Table = Record<string, unknown>;
 
 /** Gives `product` with the parts that steer or hold tests as `judge` has them. Either may be empty. */
-export type Blend = (product: string, judge: string) => string;
+type Blend = (product: string, judge: string) => string;
 
 // Both lists name what belongs to the product, so that the settings of a tool we never heard of count as harness.
 const PACKAGE_FIELDS =

@@ -75,7 +75,7 @@ export function isNamedAsHarness(path: string): boolean {
   return HARNESS.test(path);
 }
 
-export interface RoleEvidence {
+interface RoleEvidence {
   directory: string;
   baseTree: Tree;
   reach: Reach;

@@ -48,14 +48,14 @@ export class Collector {
     const folder = this.#folder;
     const wanted = only?.map((test) => ({ ...test, file: test.file && posix.resolve(WORKSPACE, test.file) }));
     await this.#script([
-      `set -e; mkdir -p ${folder}/{bin,python,records}`,
+      `set -e; mkdir -p ${folder}/{bin,python,records}; : >${folder}/started`,
       write(`${folder}/command`, run),
       ...(report ? [] : probes(folder)),
       ...(wanted ? [write(`${folder}/only.json`, JSON.stringify(wanted))] : []),
       // Gradle runs no test whose results are up to date.
       ...(only && !report ? [`${jvmReports()} | while read -rd '' f; do rm -f -- "$f"; done`] : []),
-      // File times move in ticks of up to 10 ms, and a report counts only if it is newer than this.
-      `: >${folder}/started; sleep 0.01`,
+      // File times move in ticks of up to 10 ms, and a report counts only if it is newer than `started`.
+      `until : >${folder}/now; [[ ${folder}/now -nt ${folder}/started ]]; do sleep 0.002; done`,
     ]);
   }
 

@@ -29,6 +29,7 @@ __pw_before() {
   __pw_command=$BASH_COMMAND __pw_shell=$BASHPID
   case $word in
     \[ | test) ;;
+    exec) [[ $BASH_COMMAND == exec\ [A-Za-z./\$\"]* ]] || return 0 ;;
     '' | for | case | select | *[!A-Za-z0-9_./+-]*) return 0 ;;
     *) if enable -- "$word" 2>/dev/null; then return 0; fi ;;
   esac
@@ -37,11 +38,12 @@ __pw_before() {
 }
 
 __pw_step() {
+  if [[ $1 == exec ]]; then __pw_step "${@:2}" && exit || exit; fi
   local text=$__pw_command status=0 kind=program is_piped= line= output=$__pw_folder/output-$BASHPID run=(env -u BASH_ENV "$@")
   if [[ $BASHPID != "$__pw_shell" ]]; then
     is_piped=1
     # In the background it must be the process whose id the script holds.
-    [[ ! -c /dev/stdin || (-p /dev/stdout && ! /dev/stdout -ef /proc/$__pw_shell/fd/1) ]] || exec "${run[@]}"
+    [[ ! -c /dev/stdin || (-p /dev/stdout && ! /dev/stdout -ef /proc/$__pw_shell/fd/1) ]] || builtin exec "${run[@]}"
   fi
   [[ $1 != */* || ! -f $1 || ! -x $1 ]] || read -rn 100 line <"$1" || :
   case "$line" in
