@@ -1,11 +1,13 @@
 // The dashboard in Chromium on large jobs, which are a small real job with its log, tests or patch multiplied.
+// The memory is the page's heap.
 import pg from "pg";
 import { saveTestResults } from "../../src/store/gate.ts";
 import { getJob } from "../../src/store/jobs.ts";
 import { launchBrowser, signedIn } from "../../test/support/browser.ts";
+import { msOf } from "../gauges.mjs";
+import { atBothSizes } from "../growth.mjs";
 import { TOKEN } from "../lab.mjs";
 import { FIX } from "../samples.mjs";
-import { figure } from "../table.mjs";
 
 const FULL = { events: 10_000, tests: 20_000, files: 5000, automations: 5000 };
 const FRAMES = 60;
@@ -63,13 +65,10 @@ async function measure(lab, browser, share) {
 
   const { page, visit, faults } = await signedIn(browser, server.url, TOKEN, "/jobs");
   const see = (text) => page.getByText(text).first().waitFor();
-  const figures = {};
+  const figures = { ms: {}, mb: 0 };
   const time = async (name, act, text, parts = 1) => {
-    const started = performance.now();
-    await act();
-    if (text) await see(text);
-    figures[name] = (performance.now() - started) / parts;
-    figures.heap = Math.max(figures.heap ?? 0, (await page.evaluate("performance.memory.usedJSHeapSize")) / 1e6);
+    figures.ms[name] = (await msOf(() => act().then(() => text && see(text)))) / parts;
+    figures.mb = Math.max(figures.mb, (await page.evaluate("performance.memory.usedJSHeapSize")) / 1e6);
   };
   const scroll = `(async () => { for (let n = 0; n < ${FRAMES}; n++) await new Promise(requestAnimationFrame, scrollBy(0, 100)); })()`;
   await time("trajectory", () => visit(`/jobs/${id}/trajectory`), `${exact(size.events)} events`);
@@ -88,13 +87,6 @@ export const rows = {
   async dashboard(lab) {
     const browser = await launchBrowser("--enable-precise-memory-info");
     lab.own({ stop: () => browser.close() });
-    const [small, large] = [await measure(lab, browser, 0.1), await measure(lab, browser, 1)];
-    const names = Object.keys(large).sort((a, b) => (a === "heap") - (b === "heap"));
-    return {
-      ours: names
-        .map((name) => `${name} ${figure(small[name])}, ${figure(large[name], name === "heap" ? "MB" : "ms")}`)
-        .join("; "),
-      isMet: names.every((name) => large[name] <= 10 * small[name]),
-    };
+    return atBothSizes(1, (share) => measure(lab, browser, share));
   },
 };

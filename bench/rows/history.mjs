@@ -1,5 +1,6 @@
 // Reads from a large history, by an admin and by tokens that reach one team's repositories and all but one team's.
 import { Client, OperatorClient } from "../../dist/client/client.js";
+import { msOf } from "../gauges.mjs";
 import { FORGE, idOf, multiply } from "../history-data.mjs";
 import { inTurn, percentile } from "../programs.mjs";
 import { FIX } from "../samples.mjs";
@@ -64,9 +65,7 @@ async function measure({ url, client }) {
       .flatMap((path) => askers.map((token) => ({ path, token })));
     const times = await inTurn(asks.length, async (n) => {
       const { path, token } = asks[n];
-      const started = performance.now();
-      await new Client({ url, token: token.token }).json("GET", path);
-      const ms = performance.now() - started;
+      const ms = await msOf(() => new Client({ url, token: token.token }).json("GET", path));
       if (ms >= 100) console.error(`${figure(ms, "ms")}: ${path} as ${token.name}`);
       return ms;
     });

@@ -21,6 +21,7 @@ import {
   type Principal,
   type Role,
 } from "../client/client.ts";
+import { hasRole } from "../domain/access.ts";
 
 /** The path under which a proxy serves us, or "". */
 export const PREFIX = new URL(document.baseURI).pathname.replace(/\/$/, "");
@@ -52,12 +53,10 @@ export function setSession(principal: Principal | null): void {
   if (!principal) queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "session" });
 }
 
-const RANKS: Record<Role, number> = { read: 0, submit: 1, approve: 2, admin: 3 };
-
 /** Only hides what the server would refuse. `isGlobal` is for what no limited token may do. */
 export function useMay(role: Role, isGlobal = role === "admin"): boolean {
   const { data } = useQuery({ ...SESSION, enabled: false });
-  return Boolean(data && RANKS[data.role] >= RANKS[role] && !(isGlobal && data.repos));
+  return Boolean(data && hasRole(data.role, role) && !(isGlobal && data.repos));
 }
 
 export function useOverview(days: number, everyMs: number): UseQueryResult<Overview> {

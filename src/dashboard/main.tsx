@@ -1,9 +1,19 @@
+import "./no-eval.ts";
 import { QueryClientProvider, useQuery } from "@tanstack/react-query";
-import { Component, lazy, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode } from "react";
 import { createRoot } from "react-dom/client";
 import { Link, Route, Router, Switch } from "wouter";
-import { config } from "zod/v4/core";
 import { PREFIX, queries, SESSION } from "./api.ts";
+import { JobPage } from "./job/job.tsx";
+import { AutomationPage } from "./pages/automation.tsx";
+import { Automations } from "./pages/automations.tsx";
+import { Deliveries } from "./pages/deliveries.tsx";
+import { Jobs } from "./pages/jobs.tsx";
+import { NewJob } from "./pages/new-job.tsx";
+import { OverviewPage } from "./pages/overview.tsx";
+import { Reference } from "./pages/reference.tsx";
+import { Search } from "./pages/search.tsx";
+import { SettingsPage } from "./pages/settings.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
 import { Shell } from "./shell.tsx";
 import { Empty, Loaded, PageHead } from "./ui/page.tsx";
@@ -12,19 +22,16 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/job.css";
 
-const page = (load: () => Promise<{ default: () => ReactNode }>): ReturnType<typeof lazy<() => ReactNode>> =>
-  lazy(load);
-const Reference = page(() => import("./pages/reference.tsx"));
 const PAGES = {
-  "/": page(() => import("./pages/overview.tsx")),
-  "/jobs": page(() => import("./pages/jobs.tsx")),
-  "/jobs/new": page(() => import("./pages/new-job.tsx")),
-  "/jobs/:id/:tab?": page(() => import("./job/job.tsx")),
-  "/search": page(() => import("./pages/search.tsx")),
-  "/automations": page(() => import("./pages/automations.tsx")),
-  "/automations/:name": page(() => import("./pages/automation.tsx")),
-  "/deliveries": page(() => import("./pages/deliveries.tsx")),
-  "/settings/:tab?": page(() => import("./pages/settings.tsx")),
+  "/": OverviewPage,
+  "/jobs": Jobs,
+  "/jobs/new": NewJob,
+  "/jobs/:id/:tab?": JobPage,
+  "/search": Search,
+  "/automations": Automations,
+  "/automations/:name": AutomationPage,
+  "/deliveries": Deliveries,
+  "/settings/:tab?": SettingsPage,
   "/reference": Reference,
 };
 
@@ -45,19 +52,17 @@ function App(): ReactNode {
   if (!session.data) return session.error && <Loaded query={session}>{() => null}</Loaded>;
   return (
     <Shell principal={session.data}>
-      <Suspense>
-        <Switch>
-          {Object.entries(PAGES).map(([path, Page]) => (
-            <Route key={path} path={path} component={Page} />
-          ))}
-          <Route>
-            <PageHead title="Not found" />
-            <Empty title="There is no such page">
-              <Link href="/">Go to the overview</Link>
-            </Empty>
-          </Route>
-        </Switch>
-      </Suspense>
+      <Switch>
+        {Object.entries(PAGES).map(([path, Page]) => (
+          <Route key={path} path={path} component={Page} />
+        ))}
+        <Route>
+          <PageHead title="Not found" />
+          <Empty title="There is no such page">
+            <Link href="/">Go to the overview</Link>
+          </Empty>
+        </Route>
+      </Switch>
     </Shell>
   );
 }
@@ -77,8 +82,6 @@ class Rescue extends Component<{ children: ReactNode }, { error?: Error }> {
   }
 }
 
-// Zod would try `new Function`, which our content security policy forbids and reports.
-config({ jitless: true });
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "system";
 // The base is relative, and would otherwise move with each navigation.
 document.querySelector("base")?.setAttribute("href", `${PREFIX}/`);
@@ -86,9 +89,7 @@ createRoot(document.getElementById("root") as HTMLElement).render(
   <QueryClientProvider client={queries}>
     <Router base={PREFIX}>
       <Rescue>
-        <Suspense>
-          <App />
-        </Suspense>
+        <App />
       </Rescue>
     </Router>
   </QueryClientProvider>,

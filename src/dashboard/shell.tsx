@@ -12,7 +12,7 @@ import {
   SunMoon,
   Webhook,
 } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { Link, useLocation } from "wouter";
 import type { Principal } from "../client/client.ts";
 import { LIVE_MS, operator, setSession, useMay, useOverview } from "./api.ts";
@@ -35,7 +35,15 @@ export function Shell({ principal, children }: { principal: Principal; children:
   ] as const;
   const waiting = useOverview(1, 4 * LIVE_MS).data?.awaitingApproval.count ?? 0;
   useShortcuts();
-  useEffect(() => void (path && scrollTo(0, 0)), [path]);
+  // Before the page's own effects, which may scroll to what was linked.
+  useLayoutEffect(() => {
+    // On a phone the links are a row that scrolls.
+    const link = document.querySelector<HTMLElement>(".sidebar [aria-current]");
+    link?.parentElement?.scrollTo(link.offsetLeft - innerWidth / 3, 0);
+    if (path) scrollTo(0, 0);
+    // The link that led here may be gone, and with it the keyboard's place.
+    if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
+  }, [path]);
 
   return (
     <div className="shell">
@@ -105,12 +113,14 @@ function ThemeButton(): ReactNode {
   );
 }
 
-/** "/" goes to the page's search, and j and k move through its rows. */
+/** "/" goes to the page's search, the down arrow from there to its rows, and j and k move through them. */
 function useShortcuts(): void {
   const [, navigate] = useLocation();
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       const target = event.target as HTMLElement;
+      if (event.key === "ArrowDown" && target.matches("[type=search]"))
+        document.querySelector<HTMLElement>("[data-row]")?.focus();
       if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, textarea, select, dialog")) return;
       if (event.key === "/") {
         event.preventDefault();

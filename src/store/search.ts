@@ -119,7 +119,7 @@ function excerptOf(events: JobEvent[], words: string[]): SearchHit["event"] {
     .sort((a, b) => b.found.length - a.found.length);
   if (!best?.found[0]) return null;
   const at = best.text.toLowerCase().indexOf(best.found[0]);
-  const lead = Math.max(0, at - 60);
+  const lead = Math.max(0, at - 50);
   const start = lead === 0 ? 0 : lead + 1 + best.text.slice(lead, at).search(/\s/);
   const excerpt = `${start > 0 ? "…" : ""}${oneLine(storable(best.text.slice(start, start + 400)), 200)}`;
   return { seq: best.event.seq, type: best.event.type, excerpt };

@@ -182,6 +182,9 @@ test("an automation is made, paused and edited, and filters live in the URL", as
     definition: { steps: [{ run: "true" }], on: { schedule: { cron: "0 3 29 2 *" } } },
   });
 
+  await visit("/automations?q=WEEK");
+  await expect.poll(() => page.locator("a[data-row]").allTextContents()).toEqual(["weekly"]);
+
   await visit("/jobs?status=succeeded");
   await see("Mend the sum");
   await page.keyboard.press("/");
@@ -199,6 +202,8 @@ test("a log of 10,000 events keeps few in the page, and can be linked to, search
      FROM pullwright.jobs, generate_series(last_seq + 1, 10000) seq WHERE id = $1`,
     [id],
   );
+  await visit(`/jobs/${id}`);
+  await see("note10000x");
   await visit(`/jobs/${id}/trajectory?event=9000`);
   await page.locator(".linked", { hasText: "note9000x" }).waitFor();
   await see("10,000 events");

@@ -83,7 +83,7 @@ function RetryButton({ job: { id, outcome, agent, gate } }: { job: Receipt }): R
   const isDry = outcome === "patch_ready";
   const mayWaive = useMay("approve") && gate?.findings.some(({ kind }) => kind === "preexisting_failure");
   const retry = async (values: Values): Promise<unknown> => {
-    const more: RetryRequest = await moreFields(values);
+    const more: RetryRequest = moreFields(values);
     return client.retry(id, {
       ...more,
       ...(values.model && { model: values.model }),

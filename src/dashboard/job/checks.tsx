@@ -49,9 +49,7 @@ function Check({ id, commit, check }: { id: string; commit: string; check: Judge
           notable.length > 0 && <Tests tests={notable} />
         )}
         {shots.map((url) => (
-          <a key={url} href={url} target="_blank" rel="noreferrer">
-            <img className="shot" src={url} alt={`The page as the check ${check.name} saw it`} loading="lazy" />
-          </a>
+          <Screenshot key={url} url={url} check={check.name} />
         ))}
         <div className="check-foot">
           <details open={!check.passed && notable.length === 0}>
@@ -68,6 +66,16 @@ function Check({ id, commit, check }: { id: string; commit: string; check: Judge
         </div>
       </div>
     </details>
+  );
+}
+
+function Screenshot({ url, check }: { url: string; check: string }): ReactNode {
+  const [isGone, setGone] = useState(false);
+  if (isGone) return <p className="muted">The screenshot could not be loaded. It is kept only as long as the log.</p>;
+  return (
+    <a href={url} target="_blank" rel="noreferrer">
+      <img className="shot" src={url} alt={`The page as the check ${check} saw it`} onError={() => setGone(true)} />
+    </a>
   );
 }
 

@@ -1,5 +1,6 @@
 import type { JobEvent } from "../../client/client.ts";
 import type { ToolCall } from "../../domain/agent.ts";
+import { unwrapped } from "../../domain/events.ts";
 import { describeToolchains } from "../../domain/toolchain.ts";
 import { argumentsOf, textOfEvent } from "../../domain/words.ts";
 import { counted, duration, label, money, roughly, VERDICTS } from "../format.ts";
@@ -19,13 +20,8 @@ export interface Description {
   tone?: "good" | "warn" | "bad";
 }
 
-/** A subagent's event as it stands in that subagent's own log, and any other as it is. */
-export function innerOf(event: JobEvent): JobEvent {
-  return event.type === "subagent.event" ? ({ ...event, ...event.data.event } as JobEvent) : event;
-}
-
 export function kindOf(event: JobEvent): keyof typeof KINDS {
-  const { type } = innerOf(event);
+  const { type } = event.type === "subagent.event" ? unwrapped(event) : event;
   if (type === "model.settings" || type === "conversation.started") return "wire";
   if (/^(model|agent|acp)\./.test(type)) return "model";
   if (/^(tool|step|script)\./.test(type)) return "tool";
@@ -35,7 +31,7 @@ export function kindOf(event: JobEvent): keyof typeof KINDS {
 /** `step` is the number of model replies so far. An event with no case here still shows its text and its data. */
 export function describe(event: JobEvent, step: number): Description {
   if (event.type === "subagent.event") {
-    const inner = describe(innerOf(event), step);
+    const inner = describe(unwrapped(event), step);
     return {
       ...inner,
       title: `Subagent ${event.data.child}: ${inner.figures && !inner.output ? "Reply" : inner.title}`,
@@ -70,7 +66,11 @@ function ofAgent({ type, data }: JobEvent, step: number): Description | undefine
         output: JSON.stringify(data.settings),
       };
     case "conversation.started":
-      return { title: "System prompt", summary: data.tools.map(({ name }) => name).join(", "), detail: data.system };
+      return {
+        title: "System prompt",
+        summary: `With the tools ${data.tools.map(({ name }) => name).join(", ") || "left out"}`,
+        detail: data.system,
+      };
     case "tool.call":
       return ofCall(data);
     case "tool.result":

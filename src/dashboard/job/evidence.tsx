@@ -20,7 +20,15 @@ export function Measured({ job }: { job: Receipt }): ReactNode {
   const passed = checks.filter((check) => check.passed).length;
   const sum = (read: (tests: NonNullable<JudgedCheck["tests"]>) => number | undefined): number =>
     checks.reduce((total, { tests }) => total + ((tests && read(tests)) ?? 0), 0);
-  const [failed, fixed] = [sum((tests) => tests.failed), sum((tests) => tests.classes.fixed)];
+  const failed = sum((tests) => tests.failed);
+  const counts = { failed, skipped: sum((tests) => tests.skipped), fixed: sum((tests) => tests.classes.fixed) };
+  const tests = [
+    `${counted(
+      sum((tests) => tests.passed),
+      "test",
+    )} passed`,
+    ...Object.entries(counts).flatMap(([word, total]) => (total > 0 ? `${count(total)} ${word}` : [])),
+  ];
   const line = (isGood: boolean, text: string, otherwise: Receipt["status"] = "failed"): ReactNode => (
     <li className="with-icon">
       <StatusIcon status={isGood ? "succeeded" : otherwise} /> {text}
@@ -32,14 +40,7 @@ export function Measured({ job }: { job: Receipt }): ReactNode {
         {checks.length > 0
           ? line(passed === checks.length, `${passed} of ${counted(checks.length, "check")} passed in a fresh sandbox`)
           : line(false, "There are no checks", "skipped")}
-        {checks.some(({ tests }) => tests) &&
-          line(
-            failed === 0,
-            `${counted(
-              sum((tests) => tests.passed),
-              "test",
-            )} passed, ${count(failed)} failed${fixed ? `, ${count(fixed)} fixed` : ""}`,
-          )}
+        {checks.some((check) => check.tests) && line(failed === 0, tests.join(", "))}
         {baseTests &&
           line(baseTests.passed, `The base's own tests ${baseTests.passed ? "pass" : "fail"} on the new code`)}
         {proof &&

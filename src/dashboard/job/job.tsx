@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { lazy, type ReactNode, Suspense } from "react";
+import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
 import type { Receipt } from "../../client/client.ts";
 import { client, LIVE_MS } from "../api.ts";
@@ -8,12 +8,11 @@ import { LoadedPage, PageHead, Problem, Tabs, Time } from "../ui/page.tsx";
 import { titleOf } from "../ui/wording.ts";
 import { Actions } from "./actions.tsx";
 import { ReceiptTab } from "./receipt.tsx";
+import { Trajectory } from "./trajectory.tsx";
 import { useEvents } from "./use-events.ts";
 import { Verdict } from "./verdict.tsx";
 
-const Trajectory = lazy(() => import("./trajectory.tsx"));
-
-export default function JobPage(): ReactNode {
+export function JobPage(): ReactNode {
   const { id, tab } = useParams<{ id: string; tab?: string }>();
   const query = useQuery({
     queryKey: ["job", id],
@@ -60,9 +59,7 @@ function Job({ job, tab }: { job: Receipt; tab?: string }): ReactNode {
         ]}
       />
       <Problem error={log.error} />
-      <Suspense>
-        {tab === "trajectory" ? <Trajectory job={job} log={log} /> : <ReceiptTab job={job} events={log.events} />}
-      </Suspense>
+      {tab === "trajectory" ? <Trajectory job={job} log={log} /> : <ReceiptTab job={job} events={log.events} />}
     </>
   );
 }

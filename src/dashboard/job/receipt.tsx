@@ -19,7 +19,7 @@ export function ReceiptTab({ job, events }: { job: Receipt; events: JobEvent[] }
       <div className="stack">
         <div className="pair">
           <Card title="The agent says" aside="Its claim">
-            <p className={agent?.summary ? "prose claim" : "prose muted"}>
+            <p className={agent?.summary ? "prose" : "prose muted"}>
               {agent?.summary || (isActive(job) ? "Nothing yet." : "No agent made a claim.")}
             </p>
           </Card>

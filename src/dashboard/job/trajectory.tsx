@@ -19,7 +19,7 @@ function holds(event: JobEvent, words: string[]): boolean {
   return words.every((word) => searchable.get(event)?.includes(word));
 }
 
-export default function Trajectory({ job, log: { events, isLoaded } }: { job: Receipt; log: Log }): ReactNode {
+export function Trajectory({ job, log: { events, isLoaded } }: { job: Receipt; log: Log }): ReactNode {
   const [{ q = "", kind, event: linked }, setFilters] = useFilters();
   const words = useMemo(() => wordsOf(q), [q]);
   const rows = useMemo(

@@ -20,7 +20,7 @@ export function AutomationForm({ automation }: { automation?: AutomationView }):
     // PUT would replace it without a word.
     if (!automation && (await automations.get(name).catch(() => null)))
       throw new Error(`"${name}" exists. Choose another name.`);
-    const rest: Partial<Automation> = await moreFields(values);
+    const rest: Partial<Automation> = moreFields(values);
     const on = {
       ...rest.on,
       ...(cron && { schedule: { cron, timezone } }),

@@ -11,7 +11,7 @@ import { troubleOf } from "../ui/wording.ts";
 import { AutomationForm } from "./automation-form.tsx";
 import { reposOf, State } from "./automations.tsx";
 
-export default function AutomationPage(): ReactNode {
+export function AutomationPage(): ReactNode {
   const { name } = useParams<{ name: string }>();
   const query = useQuery({
     queryKey: ["automation", name],
@@ -110,7 +110,7 @@ function Details({ automation }: { automation: AutomationView }): ReactNode {
                         Repository: ({ repo, paused }) => (
                           <>
                             {repo}
-                            <div className="muted">{paused}</div>
+                            <div className="muted">{!pausedBy && paused}</div>
                           </>
                         ),
                         "Latest job": ({ job }) =>

@@ -2,16 +2,20 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { AutomationView } from "../../client/client.ts";
-import { automations, useMay, usePages } from "../api.ts";
+import { automations, useFilters, useMay, usePages } from "../api.ts";
 import { count, money } from "../format.ts";
+import { SearchBox } from "../ui/filters.tsx";
 import { Empty, PagedList, PageHead, Problem, Table, Time } from "../ui/page.tsx";
 import { Badge, Result } from "../ui/status.tsx";
 import { AutomationForm } from "./automation-form.tsx";
 
-export default function Automations(): ReactNode {
-  const pages = usePages(["automations"], (cursor) => automations.list({ cursor }));
+export function Automations(): ReactNode {
+  const [{ q }, setFilters] = useFilters();
+  const pages = usePages(["automations", q], (cursor) => automations.list({ q, cursor, limit: 50 }));
   const first = useQuery({ queryKey: ["config-problem"], queryFn: () => automations.list({ limit: 1 }) });
-  const empty = (
+  const empty = q ? (
+    <Empty title="No automation has that in its name" />
+  ) : (
     <Empty title="No automations yet">
       An automation runs a task on a schedule, on a label or when CI fails. An admin adds one here, or under{" "}
       <code>automations</code> in the config.
@@ -21,6 +25,9 @@ export default function Automations(): ReactNode {
     <>
       <PageHead title="Automations">{useMay("admin") && <AutomationForm />}</PageHead>
       <Problem error={first.data?.configProblem} />
+      <div className="filters">
+        <SearchBox name="Find an automation" value={q} onChange={(text) => setFilters({ q: text })} />
+      </div>
       <PagedList pages={pages} empty={empty}>
         {(items) => (
           <Table

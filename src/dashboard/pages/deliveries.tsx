@@ -16,7 +16,7 @@ const FATES: Record<Fate, Tone> = {
   failed: "bad",
 };
 
-export default function Deliveries(): ReactNode {
+export function Deliveries(): ReactNode {
   const [filters, setFilters] = useFilters();
   const pages = usePages(["deliveries", filters], (cursor) => forges.deliveries({ ...filters, cursor }));
   const empty =

@@ -29,7 +29,7 @@ export function FirstJob({ title }: { title: string }): ReactNode {
   ) {
     return (
       <Empty title={title}>
-        No model is set up. Run <code>pullwright init</code>, or start the server with the key of one of{" "}
+        No model is set up. Run <code>pullwright init --operator</code>, or start the server with the key of one of{" "}
         <Link href="/settings">these providers</Link>.
       </Empty>
     );

@@ -10,7 +10,7 @@ import { JobRow, STATUSES } from "../ui/status.tsx";
 import { troubleOf } from "../ui/wording.ts";
 import { FirstJob, NewJobButton } from "./first-job.tsx";
 
-export default function Jobs(): ReactNode {
+export function Jobs(): ReactNode {
   const [filters, setFilters] = useFilters();
   const pages = usePages(["jobs", filters], (cursor) => client.jobs({ ...filters, cursor }));
   const empty =

@@ -5,12 +5,12 @@ import { Field, Form, MoreFields, moreFields, type Values } from "../ui/forms.ts
 import { PageHead } from "../ui/page.tsx";
 import { useRepos } from "../ui/repos.tsx";
 
-export default function NewJob(): ReactNode {
+export function NewJob(): ReactNode {
   const [, navigate] = useLocation();
   const submit = async (values: Values): Promise<void> => {
     const { repo = "", task = "", more, hold, dryRun, ...fields } = values;
     const switches = { ...(hold && { approval: "always" as const }), ...(dryRun && { dryRun: true }) };
-    const { id } = await client.submit({ ...(await moreFields(values)), ...fields, ...switches, repo, task });
+    const { id } = await client.submit({ ...moreFields(values), ...fields, ...switches, repo, task });
     navigate(`/jobs/${id}/trajectory`);
   };
   return (

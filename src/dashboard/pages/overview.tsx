@@ -11,7 +11,7 @@ import { FirstJob, NewJobButton } from "./first-job.tsx";
 
 const Charts = lazy(() => import("./charts.tsx"));
 
-export default function OverviewPage(): ReactNode {
+export function OverviewPage(): ReactNode {
   const [filters, setFilters] = useFilters();
   const overview = useOverview(Number(filters.days ?? 7), LIVE_MS);
   const lastDay = useOverview(1, 4 * LIVE_MS).data;
@@ -70,7 +70,7 @@ function Sections({ overview }: { overview: Overview }): ReactNode {
         <Stat name="Queued" value={count(queued.count)}>
           {queued.oldestAt ? (
             <>
-              Oldest <Time time={queued.oldestAt} />
+              Oldest submitted <Time time={queued.oldestAt} />
             </>
           ) : (
             "The queue is empty"

@@ -41,7 +41,7 @@ const GROUPS = {
 const rankOf = (path: string): number => Object.values(GROUPS).findIndex((pattern) => pattern.test(path));
 const groupOf = (path: string): string => Object.keys(GROUPS)[rankOf(path)] as string;
 
-export default function Reference(): ReactNode {
+export function Reference(): ReactNode {
   const [{ q = "" }, setFilters] = useFilters();
   const query = useQuery({
     queryKey: ["openapi"],

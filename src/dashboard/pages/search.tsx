@@ -7,7 +7,7 @@ import { RepoChoice } from "../ui/repos.tsx";
 import { JobRow } from "../ui/status.tsx";
 import { Marked } from "../ui/terminal.tsx";
 
-export default function Search(): ReactNode {
+export function Search(): ReactNode {
   const [{ q, repo }, setFilters] = useFilters();
   const pages = usePages(
     ["search", q, repo],
@@ -26,6 +26,7 @@ export default function Search(): ReactNode {
         <SearchBox
           name="Search reasoning, commands and output"
           value={q}
+          autoFocus={!q}
           onChange={(text) => setFilters({ q: text })}
         />
         <RepoChoice />

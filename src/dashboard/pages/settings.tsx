@@ -9,7 +9,7 @@ import { Badge } from "../ui/status.tsx";
 import { Audit } from "./audit.tsx";
 import { NewTokenButton, Tokens } from "./tokens.tsx";
 
-export default function SettingsPage(): ReactNode {
+export function SettingsPage(): ReactNode {
   const { tab } = useParams();
   const settings = useQuery({ queryKey: ["settings"], queryFn: () => operator.settings() });
   const { version, model } = settings.data ?? {};

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
-import type { NewToken, Role, Token } from "../../client/client.ts";
+import type { NewToken, Token } from "../../client/client.ts";
+import { Role } from "../../domain/access.ts";
 import { operator, usePages } from "../api.ts";
 import { label } from "../format.ts";
 import { Dialog, Field, FormButton, listOf, type Values } from "../ui/forms.tsx";
@@ -22,12 +23,7 @@ export function NewTokenButton(): ReactNode {
     <>
       <FormButton name="New token" title="New token" submit="Create" isPrimary onSubmit={create}>
         <Field title="Name" name="name" placeholder="Who or what will hold it" required />
-        <Field
-          title="Role"
-          name="role"
-          options={["read", "submit", "approve", "admin"]}
-          hint="Each role may do all that those before it may."
-        />
+        <Field title="Role" name="role" options={Role.options} hint="Each role may do all that those before it may." />
         <Field title="Repositories" name="repos" placeholder="All" hint="Such as acme/*, !acme/billing" />
         <Field title="Days until it expires" name="days" type="number" min={1} placeholder="Never" />
       </FormButton>

@@ -8,7 +8,7 @@ interface FilterProps {
   onChange(value: string): void;
 }
 
-export function SearchBox({ name, value = "", onChange }: FilterProps): ReactNode {
+export function SearchBox({ name, value = "", onChange, autoFocus }: FilterProps & { autoFocus?: boolean }): ReactNode {
   const [draft, setDraft] = useState<string>();
   const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
   useEffect(() => () => clearTimeout(timer.current), []);
@@ -25,6 +25,8 @@ export function SearchBox({ name, value = "", onChange }: FilterProps): ReactNod
         aria-label={name}
         placeholder={name}
         maxLength={200}
+        // biome-ignore lint/a11y/noAutofocus: for the page that is nothing but a search
+        autoFocus={autoFocus}
         value={draft ?? value}
         onChange={(event) => type(event.target.value)}
         onBlur={() => setDraft(undefined)}

@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import { parse } from "yaml";
 import { optionsOf } from "./filters.tsx";
 import { Problem } from "./page.tsx";
 
@@ -83,8 +84,8 @@ export function MoreFields({ defaultValue }: { defaultValue?: string }): ReactNo
   );
 }
 
-export async function moreFields({ more }: Values): Promise<object> {
-  const fields: unknown = more ? (await import("yaml")).parse(more) : {};
+export function moreFields({ more }: Values): object {
+  const fields: unknown = more ? parse(more) : {};
   if (fields?.constructor !== Object)
     throw new Error("More fields: write them as YAML keys, such as limits: { steps: 50 }.");
   return fields as object;

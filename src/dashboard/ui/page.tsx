@@ -189,7 +189,7 @@ export function Table<Item>(props: {
           <tr key={props.keyOf(item)}>
             {columns.map(([name, cell]) => (
               <td key={name} data-name={name}>
-                <div>{cell(item) || <span className="muted">–</span>}</div>
+                <div>{cell(item) || <span className="muted none">–</span>}</div>
               </td>
             ))}
           </tr>
