@@ -25,7 +25,7 @@ CREATE TABLE pullwright.jobs (
 );
 
 CREATE INDEX jobs_by_status ON pullwright.jobs (status, position);
-CREATE INDEX jobs_by_outcome ON pullwright.jobs (outcome, position);
+CREATE INDEX jobs_by_outcome ON pullwright.jobs (outcome, position) WHERE outcome IS NOT NULL;
 CREATE INDEX jobs_by_repo ON pullwright.jobs (repo_key, position);
 CREATE INDEX jobs_active ON pullwright.jobs (repo_key, status, position) WHERE status IN ('queued', 'running');
 

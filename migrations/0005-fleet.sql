@@ -7,7 +7,7 @@ ALTER TABLE pullwright.jobs
   ADD trajectory_removed boolean NOT NULL DEFAULT false;
 
 CREATE INDEX jobs_in_turn ON pullwright.jobs (repo_key, priority DESC, position) WHERE status = 'queued';
-CREATE INDEX jobs_with_trajectory ON pullwright.jobs (finished_at) WHERE NOT trajectory_removed;
+CREATE INDEX jobs_with_trajectory ON pullwright.jobs (finished_at) WHERE finished_at IS NOT NULL AND NOT trajectory_removed;
 
 -- The agent's workspace as it stood at the event `seq`: a patch to the base, or NULL if it is that of the row before.
 CREATE TABLE pullwright.checkpoints (

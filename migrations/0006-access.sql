@@ -129,7 +129,9 @@ BEGIN
   ELSE
     PERFORM pullwright.tally(OLD, -1, false);
   END IF;
-  PERFORM pullwright.tally(NEW, 1, OLD.outcome IS NULL);
+  IF NEW.outcome IS NOT NULL THEN
+    PERFORM pullwright.tally(NEW, 1, OLD.outcome IS NULL);
+  END IF;
   INSERT INTO pullwright.word_backlog (job_id) VALUES (NEW.id);
   RETURN NULL;
 END $$;

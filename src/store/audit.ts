@@ -10,6 +10,7 @@ export const insertAuditEntry = batched(
       `INSERT INTO pullwright.audit (actor, action, target, status, address)
        SELECT * FROM json_to_recordset($1) AS (actor text, action text, target text, status smallint, address text)`,
       [JSON.stringify(entries)],
+      "insert audit entries",
     );
   },
 );

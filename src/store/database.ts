@@ -4,7 +4,12 @@ import { InputError, messageOf } from "../domain/errors.ts";
 import { throwSorted } from "./outage.ts";
 
 export interface Queryable {
-  query<Row = unknown>(sql: string, values?: readonly unknown[]): Promise<{ rows: Row[]; rowCount?: number | null }>;
+  /** A statement with a `name` is parsed once on each connection, and planned once unless its values sway the plan. */
+  query<Row = unknown>(
+    sql: string,
+    values?: readonly unknown[],
+    name?: string,
+  ): Promise<{ rows: Row[]; rowCount?: number | null }>;
 }
 
 export interface Connection extends Queryable, NodeJS.EventEmitter {
@@ -51,19 +56,19 @@ export async function openPostgres(url: string, { onError, schema, timeoutMs }: 
     throw new InputError(`Cannot reach Postgres: ${messageOf(error)}. Check DATABASE_URL.`, { cause: error });
   }
   // BullMQ sorts errors for itself.
-  return schema ? (pool as Database) : withSortedErrors(pool as Database);
+  return schema ? (pool as unknown as Database) : withSortedErrors(pool);
 }
 
-function withSortedErrors(pool: Database): Database {
+function withSortedErrors(pool: pg.Pool): Database {
   const sorted =
-    (target: Queryable): Queryable["query"] =>
-    <Row>(sql: string, values?: readonly unknown[]) =>
-      target.query<Row>(sql, values).catch(throwSorted);
+    (target: pg.Pool | pg.PoolClient): Queryable["query"] =>
+    (text, values, name) =>
+      target.query({ text, values: values as unknown[], name }).catch(throwSorted);
   return Object.assign(new EventEmitter(), {
     query: sorted(pool),
     async connect() {
       const client = await pool.connect().catch(throwSorted);
-      const forwarders = ["notification", "error"].map(
+      const forwarders = (["notification", "error"] as const).map(
         (name) => [name, (value: unknown) => connection.emit(name, value)] as const,
       );
       const connection: Connection = Object.assign(

@@ -47,6 +47,7 @@ export async function appendEvents(
       events.map((event) => event.time),
       events.map((event) => JSON.stringify(event.data)),
     ],
+    "append events",
   );
   return rows.length > 0;
 }

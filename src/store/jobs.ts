@@ -69,6 +69,7 @@ const insertUnlessKeyTaken = batched(async (db: Queryable, jobs: NewJob[]): Prom
       jobs.map((job) => job.priority ?? 0),
       NO_PROGRESS,
     ],
+    "insert jobs",
   );
   return jobs.map(({ id }) => rows.find((row) => row.id === id));
 });

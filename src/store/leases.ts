@@ -43,6 +43,7 @@ export async function renewLease(
     `UPDATE pullwright.jobs SET lease_expires_at = now() + make_interval(secs => $3)
      WHERE id = $1 AND attempt = $2 AND status = 'running' RETURNING cancelled_by AS "cancelledBy"`,
     [lease.id, lease.attempt, seconds],
+    "renew lease",
   );
   return rows[0];
 }
@@ -75,8 +76,9 @@ export async function listClaimable(
   writersPerRepo: number,
   only: { repoKeys?: string[]; ids?: string[] },
 ): Promise<Turn[]> {
+  // The inner SELECT hides the number of keys, for which Postgres would plan each call anew.
   const repos = only.repoKeys
-    ? "SELECT DISTINCT unnest($2::text[]) AS key"
+    ? "SELECT DISTINCT unnest((SELECT $2::text[])) AS key"
     : "SELECT DISTINCT repo_key AS key FROM pullwright.jobs WHERE status IN ('queued', 'running') AND $2::text[] IS NULL";
   const jobs = `SELECT id, attempt, priority, position FROM pullwright.jobs
     WHERE repo_key = repo.key AND ($3::text[] IS NULL OR id = ANY($3))`;
@@ -86,6 +88,7 @@ export async function listClaimable(
        (${jobs} AND ${DUE} ORDER BY priority DESC, position LIMIT greatest(0, $1 - ${writersOf("repo.key")}))
      ) job ORDER BY priority DESC, position`,
     [writersPerRepo, only.repoKeys ?? null, only.ids ?? null],
+    only.repoKeys && "list claimable",
   );
   return rows;
 }

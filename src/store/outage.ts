@@ -39,7 +39,7 @@ export class PatientDatabase extends EventEmitter implements Database {
     return performance.now() >= this.#steadyFrom;
   }
 
-  query: Queryable["query"] = (sql, values) => this.#patiently(() => this.#db.query(sql, values));
+  query: Queryable["query"] = (...args) => this.#patiently(() => this.#db.query(...args));
 
   connect(): Promise<Connection> {
     return this.#patiently(() => this.#db.connect());
