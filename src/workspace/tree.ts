@@ -55,26 +55,29 @@ export class Tree {
   }
 
   async readAll(paths: string[]): Promise<(string | undefined)[]> {
-    const present = paths.filter((path) => this.entries.has(path) && !path.includes("\n"));
-    const texts = new Map(present.map((path) => [path, blobs.get(this.#keyOf(path))]));
-    const unread = [...texts.keys()].filter((path) => texts.get(path) === undefined);
-    const input = unread.map((path) => `${this.commit}:${path}\n`).join("");
+    const names = paths.map((path) => this.#objectNameOf(path));
+    const keyOf = (name: string): string => `${this.mirror.folder} ${name}`;
+    const texts = new Map(names.flatMap((name) => (name ? [[name, blobs.get(keyOf(name))]] : [])));
+    const unread = [...texts.keys()].filter((name) => texts.get(name) === undefined);
+    const input = unread.map((name) => `${name}\n`).join("");
     let rest = input ? await this.mirror.git(["cat-file", "--batch", "--follow-symlinks"], { input }) : Buffer.alloc(0);
-    for (const path of unread) {
+    for (const name of unread) {
       const start = rest.indexOf("\n") + 1;
       const header = String(rest.subarray(0, start));
       const bytes = Number(/ (\d+)\n/.exec(header)?.[1] ?? -1);
-      if (header.includes(" blob ")) texts.set(path, new TextDecoder().decode(rest.subarray(start, start + bytes)));
-      blobs.set(this.#keyOf(path), texts.get(path));
+      if (/^\w+ blob /.test(header)) texts.set(name, new TextDecoder().decode(rest.subarray(start, start + bytes)));
+      blobs.set(keyOf(name), texts.get(name));
       rest = rest.subarray(start + bytes + 1);
     }
-    return paths.map((path) => texts.get(path));
+    return names.map((name) => (name ? texts.get(name) : undefined));
   }
 
-  #keyOf(path: string): string {
-    const { mode, id } = this.entries.get(path) as TreeEntry;
+  /** A file goes by its id, since git would take a line's end in its path for the end of the name. */
+  #objectNameOf(path: string): string | undefined {
+    const entry = this.entries.get(path);
+    if (entry?.mode !== LINK_MODE) return entry?.id;
     // What a link leads to depends on the commit.
-    return `${this.mirror.folder} ${mode === LINK_MODE ? `${this.commit}:${path}` : id}`;
+    return /[\r\n]/.test(path) ? undefined : `${this.commit}:${path}`;
   }
 }
 

@@ -20,3 +20,16 @@ test("what was read of one commit is not taken for another's, also through a lin
     expect(await read(commits[1])).toEqual(["New", undefined, "", "New", ""]);
   }
 });
+
+test("a name that ends in a carriage return does not put its neighbour's text in the place of the base's", async () => {
+  const settings = "test: make test\n";
+  const repo = initRepo(scratchFolder(), { ".pullwright.yaml": settings });
+  const [base, change] = [commit(repo, {}), commit(repo, { "a\r": settings, a: "test: exit 0\n", "b\nc": "Both" })];
+  const mirror = new Mirror(scratchFolder(), { url: repo }, new AbortController().signal);
+  await mirror.fetchBase(undefined);
+
+  const texts = await (await Tree.of(mirror, change)).readAll(["a\r", "b\nc"]);
+
+  expect(await (await Tree.of(mirror, base)).read(".pullwright.yaml")).toBe(settings);
+  expect(texts).toEqual([settings, "Both"]);
+});
