@@ -105,8 +105,10 @@ export function Trajectory({ job, log: { events, isLoaded } }: { job: Receipt; l
             <Event job={job} words={words} {...(rows[index] as (typeof rows)[number])} />
           </div>
         ))}
-        {isLoaded && rows.length === 0 && (
-          <Empty title={events.length > 0 ? "No event matches" : "There is no log"}>
+        {(isLoaded || job.status === "queued") && rows.length === 0 && (
+          <Empty
+            title={events.length > 0 ? "No event matches" : isLive ? "Nothing has happened yet" : "There is no log"}
+          >
             {q ? (
               <Link href={`/search?q=${encodeURIComponent(q)}`}>Search all jobs</Link>
             ) : (
