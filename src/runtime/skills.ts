@@ -84,7 +84,8 @@ function descriptionIn(head: string): string | undefined {
 /** Copies a skill of the operator's into the sandbox, with its scripts and other files. */
 export async function install({ name, source, folder }: Skill, sandbox: Shell): Promise<void> {
   if (!source) return;
-  const archive = (await import("tar-stream")).pack();
+  const { default: tar } = await import("tar-stream");
+  const archive = tar.pack();
   let bytes = 0;
   for (const path of await readdir(source, { recursive: true })) {
     const file = /(^|\/)\.git\//.test(path) ? undefined : await stat(join(source, path));

@@ -39,8 +39,8 @@ export async function examineDatabase(url: string | undefined): Promise<string> 
 
 export async function examineQueue(url: string | undefined): Promise<string> {
   if (!url) return "With no REDIS_URL, the queue is in Postgres.";
-  const { Redis } = await import("ioredis");
-  const redis = new Redis(url, { retryStrategy: () => null, commandTimeout: TIMEOUT_MS });
+  const { default: ioredis } = await import("ioredis");
+  const redis = new ioredis.Redis(url, { retryStrategy: () => null, commandTimeout: TIMEOUT_MS });
   let cause: unknown;
   redis.on("error", (error) => {
     cause = error;
