@@ -18,14 +18,16 @@ const SIGNATURES: [Image["mediaType"], RegExp][] = [
 ];
 
 /** By content, because a provider refuses an image whose stated type is wrong. */
-export function mediaTypeOf(bytes: Buffer): Image["mediaType"] | undefined {
-  return SIGNATURES.find(([, start]) => start.test(bytes.toString("hex", 0, 12)))?.[0];
+export function mediaTypeOf(bytes: Uint8Array): Image["mediaType"] | undefined {
+  const start = Buffer.from(bytes.subarray(0, 12)).toString("hex");
+  return SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
 }
 
 /** `undefined` unless the bytes are an image that a model can be sent. */
-export function imageOf(bytes: Buffer): Image | undefined {
+export function imageOf(bytes: Uint8Array): Image | undefined {
   const mediaType = mediaTypeOf(bytes);
-  return mediaType && bytes.length <= MAX_IMAGE_BYTES ? { mediaType, data: bytes.toString("base64") } : undefined;
+  if (!mediaType || bytes.length > MAX_IMAGE_BYTES) return undefined;
+  return { mediaType, data: Buffer.from(bytes).toString("base64") };
 }
 
 export function dataUrl({ mediaType, data }: Image): string {

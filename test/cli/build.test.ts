@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 
@@ -10,6 +10,27 @@ test("every part of the built program loads", () => {
     console.log(count);`;
   expect(chunks.length).toBeGreaterThan(10);
   expect(Number(execFileSync(process.execPath, ["--input-type=module", "-e", script]))).toBe(chunks.length);
+});
+
+test("a CommonJS package that is loaded late is taken by its default export, the only one that it has there", () => {
+  const texts = new Map(readdirSync("dist/chunks").map((name) => [name, readFileSync(`dist/chunks/${name}`, "utf8")]));
+  const imports = [...texts.values()]
+    .flatMap((text) => [
+      ...text.replaceAll("\\\n", "").matchAll(/(\{\s*default:\s*\w+\s*\}\s*=\s*await\s+)?import\(\s*"\.\/([^"]+)"/g),
+    ])
+    // OpenTelemetry's detector of hosts, which we do not use, has those named getMachineId.
+    .filter(
+      ([, , name]) => /export\s+default\s+require_/.test(texts.get(name) ?? "") && !name.startsWith("getMachineId"),
+    );
+  expect(imports.length).toBeGreaterThan(0);
+  expect(imports.flatMap(([, byDefault, name]) => (byDefault ? [] : name))).toEqual([]);
+});
+
+test("the client's types need none of Node's", () => {
+  const options = "--ignoreConfig --noEmit --strict --module nodenext --target es2022".split(" ");
+  const tsc = ["node_modules/typescript/bin/tsc", ...options, "dist/client/client.d.ts"];
+  const { status, stdout } = spawnSync(process.execPath, tsc, { encoding: "utf8" });
+  expect([status, stdout]).toEqual([0, ""]);
 });
 
 test("the built client imports nothing, so it runs in a browser", () => {

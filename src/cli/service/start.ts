@@ -182,6 +182,7 @@ function createLogger(redactor: Redactor, file: string | undefined): Logger {
 export async function honourProxy(): Promise<void> {
   const { HTTP_PROXY, HTTPS_PROXY, http_proxy, https_proxy, NO_PROXY, no_proxy } = process.env;
   if (!(HTTP_PROXY || HTTPS_PROXY || http_proxy || https_proxy)) return;
-  const { EnvHttpProxyAgent, setGlobalDispatcher } = await import("undici");
+  const { default: undici } = await import("undici");
+  const { EnvHttpProxyAgent, setGlobalDispatcher } = undici;
   setGlobalDispatcher(new EnvHttpProxyAgent({ noProxy: `${no_proxy ?? NO_PROXY ?? ""},localhost,127.0.0.1,[::1]` }));
 }
