@@ -2,6 +2,7 @@ import type { CheckRun } from "../domain/check.ts";
 import type { RefusedHost } from "../domain/sandbox.ts";
 import type { Services } from "../domain/service.ts";
 import { lastLines, oneLine, plural } from "../domain/text.ts";
+import { PROXY_PORT } from "../sandbox/guest/protocol.ts";
 import { complaintIn, remedyFor } from "../workspace/setup.ts";
 
 const NAMED_TESTS = 3;
@@ -50,6 +51,10 @@ export function diagnose(
     failed.length > 0
       ? `${failed.length} of ${plural(tests?.length ?? 0, "test")}, such as ${names.join("; ")}`
       : complaintIn(output);
+  if (failed.length > 0 && output.includes(`127.0.0.1:${PROXY_PORT}`)) {
+    const command = JSON.stringify(`unset {HTTP,HTTPS,NO}_PROXY {http,https,no}_proxy; ${run.command}`);
+    return { cause: `${what} fails on the base, and sees the sandbox's proxy: ${detail}.`, fix: `test: ${command}` };
+  }
   const [host] = refused;
   const cause = `${what} fails on the base: ${detail}.${host ? ` It was refused ${host.host}.` : ""}`;
   const canCompare = failed.length > 0 && tests?.some(({ status }) => status === "passed");

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { PROXY_PORT } from "../../src/sandbox/guest/protocol.ts";
 import { diagnose } from "../../src/worker/diagnosis.ts";
 
 const MIXED = [
@@ -15,6 +16,7 @@ test.each([
     "after printing: Watching for changes",
     "timeoutMinutes",
   ],
+  [{ tests: MIXED, output: `{} != http://127.0.0.1:${PROXY_PORT}` }, "sees the sandbox's proxy", 'no}_proxy; make"'],
   [{ output: NO_DATABASE }, "nothing on port 5432", "postgres:17"],
   [{ output: NO_DATABASE, services: { db: { port: 5432 } } }, NO_DATABASE, "test: <"],
   [{ output: 'error a@1: The engine "node" is incompatible. Expected version ">=22".' }, "engine", 'node: ">=22"'],

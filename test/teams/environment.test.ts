@@ -1,5 +1,6 @@
 import Docker from "dockerode";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { pullRequestBody } from "../../src/forge/pull-request-body.ts";
 import { makeRepo, resultsOf, startApp } from "../support/app.ts";
 import { cli, spawnCli } from "../support/cli.ts";
 import { HAS_DOCKER, prepareDeployment, TEST_IMAGE } from "../support/deployment.ts";
@@ -94,6 +95,7 @@ describe.concurrent("a pin", () => {
         { name: "absent-tool", version: null, pin: "1.9.0 (.tool-versions)" },
       ],
     ]);
+    expect(pullRequestBody(job)).toContain("absent-tool 1.9.0 (.tool-versions) NOT applied");
   });
 
   test("that cannot be met ends the job, unless the job chooses another", async () => {
