@@ -19,9 +19,8 @@ export function parseYaml<Schema extends z.ZodType>(
   const [error] = document.errors;
   if (error) {
     const line = source.split("\n")[lineCounter.linePos(error.pos[0]).line - 1] ?? "";
-    throw new InputError(
-      `${at(error.pos[0])}${error.message}, in "${oneLine(line.replaceAll("\u00A0", "<no-break space>"), 80)}"`,
-    );
+    const quoted = oneLine(line.replaceAll("\u00A0", "<no-break space>"), 80);
+    throw new InputError(`${at(error.pos[0])}${error.message}${quoted && `, in "${quoted}"`}`);
   }
   return parseInput(schema, toValue(document, file, maxAliasCount) ?? {}, (path) => at(offsetOf(document, path)));
 }

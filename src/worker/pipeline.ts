@@ -33,6 +33,7 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
     return { outcome: "no_gate", reason: `No test command was found, so nothing could verify the work. ${fix}.` };
   }
 
+  // The first of these that has an answer gives it: the gate's verdict, or an ending that needs none.
   const verdict =
     standingVerdict(attempt, plan) ??
     (await objectionBeforeWork(attempt, plan)) ??
@@ -40,9 +41,10 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
     (await takeUpEarlierWork(attempt, plan)) ??
     (await workUntilJudged(attempt, plan));
   if ("outcome" in verdict) return verdict;
-  if (!isRed(verdict)) await dropEmptyFollowUp(attempt, plan);
+  if (isRed(verdict)) return { outcome: "gate_failed", reason: failureReason(verdict, log.progress.change) };
+
+  await dropEmptyFollowUp(attempt, plan);
   const { change, approval } = log.progress;
-  if (isRed(verdict)) return { outcome: "gate_failed", reason: failureReason(verdict, change) };
   if (!change)
     return {
       outcome: "no_changes",
@@ -53,6 +55,7 @@ export async function runPipeline(attempt: Attempt): Promise<Ending> {
   if (plan.settings.dryRun && (isApproved || openFindings(verdict).length === 0)) return dryRunEnding(verdict);
   const needsPerson = plan.settings.approval === "always" || verdict.findings.length > 0;
   if (needsPerson && !isApproved) return { outcome: null, reason: holdReason(verdict) };
+  // While a person decided, the base may have moved into conflict with the change.
   if (isApproved && (await moveOntoBase(attempt, plan))) return runPipeline(attempt);
 
   log.enter("publish");

@@ -61,6 +61,7 @@ describe("a YAML file", () => {
     [clean.replace("costUsd", "costusd"), 'c.yaml:2: defaults.limits: unknown key "costusd"; did you mean "costUsd"?'],
     ["MODEL: a/b", 'c.yaml:1: unknown key "MODEL"; did you mean "model"?'],
     ["model: a/b\nmodel: c/d", "c.yaml:2: Map keys must be unique"],
+    ["skills: [a\n", /^c.yaml:2: .* end with a ]$/],
     ["defaults:\n\ttest: x", "c.yaml:2: Tabs"],
     ["defaults:\n  dryRun:\n", "c.yaml:2: defaults.dryRun: has no value"],
     ["model:\u00A0a/b\nrepos: {}", "<no-break space>"],
