@@ -16,6 +16,7 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     exclude: SLOW,
     globalSetup: "test/support/global-setup.ts",
+    server: { deps: { external: [/\/dist\//] } },
     reporters: ["default", "./test/support/summary-reporter.ts"],
     // Tests mostly wait for other processes.
     maxWorkers: availableParallelism() + 1,

@@ -5,8 +5,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { startForCommand } from "../dist/cli/service.js";
 import { Client } from "../dist/client/client.js";
-import { startForCommand } from "../src/cli/service/start.ts";
 
 const [source, last, count, fields = "{}"] = process.argv.slice(2);
 const folder = mkdtempSync(join(tmpdir(), "replay-"));

@@ -7,6 +7,8 @@ import { build } from "esbuild";
 const NOT_COMPILED_IN = ["@electric-sql/pglite", "*.node", "cpu-features", "pg-native", "msgpackr-extract"];
 /** Loaded at once for features that we do not use: dockerode's BuildKit, BullMQ's schedules and zod's translations. */
 const UNUSED = /^(@grpc\/grpc-js|@grpc\/proto-loader|protobufjs|cron-parser|\.\.\/locales\/index\.js)$/;
+/** The tests start this, so that they run what users run. */
+const SERVICE = { in: "src/cli/service/start.ts", out: "cli/service" };
 const REQUIRE =
   'import { createRequire as requireFrom } from "node:module";\nconst require = requireFrom(import.meta.url);';
 
@@ -21,7 +23,7 @@ const leaveOutUnused = {
 /** Every file lies two folders deep, as src/domain/package-files.ts expects. */
 export async function buildProgram() {
   const { metafile } = await build({
-    entryPoints: ["src/cli/main.ts", "src/cli/plugin.ts", "src/gate/report-thread.ts"],
+    entryPoints: ["src/cli/main.ts", "src/cli/plugin.ts", "src/gate/report-thread.ts", SERVICE],
     ...{ outdir: "dist", outbase: "src", chunkNames: "chunks/[name]-[hash]" },
     ...{ bundle: true, splitting: true, format: "esm", platform: "node", target: "node20" },
     external: NOT_COMPILED_IN,

@@ -1,6 +1,7 @@
 // Brings a fresh clone to where it runs: system packages, dependencies, the build. It does only what is missing.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { isBuildStale, isOlder } from "./staleness.mjs";
 
 const succeeds = (command) => spawnSync("sh", ["-c", command], { stdio: "ignore" }).status === 0;
 const has = (program) => succeeds(`command -v ${program}`);
@@ -59,20 +60,12 @@ function installSystemPackages() {
   run(command);
 }
 
-function isOlder(product, sources) {
-  if (!existsSync(product)) return true;
-  const inside = (path) =>
-    statSync(path).isDirectory() ? readdirSync(path, { recursive: true }).map((name) => `${path}/${name}`) : [];
-  const madeAt = statSync(product).mtimeMs;
-  return sources.flatMap((path) => [path, ...inside(path)]).some((path) => statSync(path).mtimeMs > madeAt);
-}
-
 installSystemPackages();
 if (isOlder("node_modules/.package-lock.json", ["package-lock.json"])) {
   console.error("Installing dependencies");
   run("npm ci --include=dev --ignore-scripts --loglevel=error");
 }
-if (isOlder("dist/guest.cjs", ["src", "package-lock.json", "scripts"])) {
+if (isBuildStale()) {
   console.error("Building");
   run("node scripts/build.mjs");
 }

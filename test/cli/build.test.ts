@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 
-// Most tests run the source. These catch a library that breaks when it is compiled in.
+// These catch a library that breaks when it is compiled in, also in a part that no other test loads.
 test("every part of the built program loads", () => {
   const chunks = readdirSync("dist/chunks");
   const script = `let count = 0;

@@ -1,4 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+// The source, in which a spy can reach the sandbox.
+import { startService } from "../../src/cli/service/start.ts";
 import { Sandbox } from "../../src/sandbox/sandbox.ts";
 import { makeRepo, resultsOf, startApp } from "../support/app.ts";
 import { FIX, SOUND } from "../support/repos.ts";
@@ -6,7 +8,7 @@ import { bash, say, stall } from "../support/scripted-model.ts";
 
 let app: Awaited<ReturnType<typeof startApp>>;
 beforeAll(async () => {
-  app = await startApp();
+  app = await startApp({}, startService);
 });
 afterAll(() => app.stop());
 

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { loadPlugins } from "../../src/cli/service/load-plugins.ts";
+import { startService } from "../../src/cli/service/start.ts";
 import { resultsOf, startApp } from "../support/app.ts";
 import { GITHUB_TOKEN, startGitHub } from "../support/github.ts";
 import { SOUND } from "../support/repos.ts";
@@ -19,7 +20,8 @@ beforeAll(async () => {
     forges: { house: { plugin: "house", url: github.url, tokenEnv: "FORGE_TOKEN" } },
     sandbox: { kind: "plugin:wrapped" },
   };
-  app = await startApp({ sandbox: "", config, env: { FORGE_TOKEN: GITHUB_TOKEN } });
+  // From the source, since the second plugin imports parts of it.
+  app = await startApp({ sandbox: "", config, env: { FORGE_TOKEN: GITHUB_TOKEN } }, startService);
 });
 afterAll(() => Promise.all([app.stop(), github.stop()]));
 

@@ -1,4 +1,4 @@
-import { startService } from "../../src/cli/service/start.ts";
+import { startService } from "../../dist/cli/service.js";
 import { Client } from "../../src/client/client.ts";
 import { prepareDeployment, TOKEN } from "./deployment.ts";
 import { BUGGY, initRepo } from "./repos.ts";
@@ -8,12 +8,12 @@ export function makeRepo(files = BUGGY, branch = "main") {
   return initRepo(scratchFolder(), files, branch);
 }
 
-/** The real service in this process, driven through its API. One at a time: it sets the environment. */
-export async function startApp(options) {
+/** The built service in this process, driven through its API. One at a time: it sets the environment. */
+export async function startApp(options, start = startService) {
   const deployment = await prepareDeployment(options);
   Object.assign(process.env, { PULLWRIGHT_LOG: process.env.PULLWRIGHT_LOG ?? "error" }, deployment.env);
   const { DATABASE_URL: databaseUrl, REDIS_URL: redisUrl } = deployment.env;
-  const service = await startService({ host: "127.0.0.1", port: 0, databaseUrl, redisUrl, isCommand: false });
+  const service = await start({ host: "127.0.0.1", port: 0, databaseUrl, redisUrl, isCommand: false });
   return {
     ...deployment,
     ...driver(service.url, deployment.model),

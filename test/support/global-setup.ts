@@ -3,10 +3,12 @@ import { chmodSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Docker from "dockerode";
+import { isBuildStale } from "../../scripts/staleness.mjs";
 import { startPostgres } from "./servers.ts";
 
-/** One folder and one Postgres server for the whole run. */
+/** One build, one folder and one Postgres server for the whole run. */
 export default async function setUp({ provide }) {
+  if (isBuildStale()) execFileSync(process.execPath, ["scripts/build.mjs"], { stdio: "inherit" });
   const root = mkdtempSync(join(tmpdir(), "pw-test-"));
   // Servers that refuse to run as root must reach their folders in it.
   chmodSync(root, 0o755);
