@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash, randomInt } from "node:crypto";
 import type { Config } from "../domain/config.ts";
 import { ConflictError } from "../domain/errors.ts";
 import type { JobRequest, Trigger } from "../domain/job.ts";
@@ -41,13 +41,14 @@ export async function submit(queue: JobQueue, submission: Submission): Promise<{
   if (job.requestHash !== requestHash) {
     throw new ConflictError(`The key "${key}" belongs to job ${job.id}, whose request differs. Use another key.`);
   }
-  await dispatch(queue, job);
+  // Not awaited, so that a slow queue holds up no caller.
+  void dispatch(queue, job);
   return { job, created: job.id === id };
 }
 
 export function draftJob(queue: JobQueue, { trigger, key, ...submission }: Submission): Omit<NewJob, "repoKey"> {
   const request = { ...submission.request, task: queue.redactor.text(submission.request.task) };
-  const id = `j${randomBytes(8).readBigUInt64BE().toString(36).padStart(13, "0").slice(-11)}`;
+  const id = `j${Array.from({ length: 11 }, () => randomInt(36).toString(36)).join("")}`;
   return { id, key: key ?? null, requestHash: hashOf(request), request, trigger };
 }
 

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { DatabaseOutage } from "./outage.ts";
 
 const MAX_ITEMS = 100;
@@ -10,7 +11,7 @@ interface Call<Item, Result> {
 
 /**
  * Makes a function for one item from `work` for many, which gives their results in order. Calls on one target that
- * arrive while another is under way share the next, so a lone call never waits and a crowd costs one commit.
+ * arrive while another is under way share the next, so a lone call waits for no timer and a crowd costs one commit.
  */
 export function batched<Target extends object, Item, Result = void>(
   work: (target: Target, items: Item[]) => Promise<Result[] | undefined>,
@@ -33,7 +34,11 @@ export function batched<Target extends object, Item, Result = void>(
 
   async function drain(target: Target, line: Call<Item, Result>[]): Promise<void> {
     lines.set(target, line);
-    while (line.length > 0) await serve(target, line.splice(0, MAX_ITEMS));
+    while (line.length > 0) {
+      // The requests that have been read in this turn of the event loop join too.
+      await setImmediate();
+      await serve(target, line.splice(0, MAX_ITEMS));
+    }
     lines.delete(target);
   }
 
