@@ -8,6 +8,8 @@ CREATE TABLE pullwright.jobs (
   request json NOT NULL,
   repo_key text NOT NULL,
   trigger jsonb NOT NULL,
+  automation text GENERATED ALWAYS AS (trigger ->> 'automation') STORED,
+  priority smallint NOT NULL DEFAULT 0,
   status text NOT NULL DEFAULT 'queued',
   outcome text,
   reason text,
@@ -15,11 +17,19 @@ CREATE TABLE pullwright.jobs (
   last_seq integer NOT NULL DEFAULT 0,
   -- The fence: a worker's writes count only while this is the number that it claimed.
   attempt integer NOT NULL DEFAULT 0,
+  -- What the receipt shows. Unlike `attempt`, it does not count a claim that follows a hand-over or a postponement.
+  attempts integer NOT NULL DEFAULT 0,
   crashes integer NOT NULL DEFAULT 0,
   worker text,
   lease_expires_at timestamptz,
+  -- Set while a job that a worker handed back is queued.
+  resume_at timestamptz,
   cancelled_by text,
   publishing boolean NOT NULL DEFAULT false,
+  -- The pull request that it opened, updated or followed up. Its state goes on changing after the job's log has ended.
+  pull_request integer,
+  pull_request_state text,
+  trajectory_removed boolean NOT NULL DEFAULT false,
   created_at timestamptz NOT NULL DEFAULT now(),
   finished_at timestamptz
 );
@@ -60,5 +70,7 @@ CREATE TABLE pullwright.publications (
   branch text NOT NULL,
   commit text NOT NULL,
   job_id text NOT NULL REFERENCES pullwright.jobs,
+  -- Set for a commit that was added to a branch, and not for one that replaced it.
+  parent text,
   PRIMARY KEY (repo_key, branch, commit)
 );

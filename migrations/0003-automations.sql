@@ -20,7 +20,6 @@ CREATE INDEX automations_by_due ON pullwright.automations (next_due) WHERE next_
 CREATE INDEX automations_by_cue ON pullwright.automations USING gin (cues);
 CREATE INDEX automations_by_repo ON pullwright.automations USING gin (short_names);
 
-ALTER TABLE pullwright.jobs ADD COLUMN automation text GENERATED ALWAYS AS (trigger ->> 'automation') STORED;
 CREATE INDEX jobs_by_automation ON pullwright.jobs (automation, position) WHERE automation IS NOT NULL;
 -- Without the due times that never ran, of which a long pause leaves very many.
 CREATE INDEX jobs_run_by_automation ON pullwright.jobs (automation, repo_key, position)

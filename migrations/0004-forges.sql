@@ -1,5 +1,3 @@
--- The pull request that a job opened, updated or followed up. Its state goes on changing after the job's log has ended.
-ALTER TABLE pullwright.jobs ADD COLUMN pull_request integer, ADD COLUMN pull_request_state text;
 CREATE INDEX jobs_by_pull_request ON pullwright.jobs (repo_key, pull_request) WHERE pull_request IS NOT NULL;
 CREATE INDEX jobs_by_subject ON pullwright.jobs (repo_key, (trigger ->> 'subject'), position)
   WHERE trigger ->> 'subject' IS NOT NULL;
@@ -17,8 +15,6 @@ END $$;
 CREATE TRIGGER pull_request_state BEFORE UPDATE OF progress ON pullwright.jobs FOR EACH ROW
   WHEN (NEW.pull_request_state IS NOT NULL) EXECUTE FUNCTION pullwright.show_pull_request_state();
 
--- `parent` is set for a commit that was added to a branch, and not for one that replaced it.
-ALTER TABLE pullwright.publications ADD COLUMN parent text;
 CREATE INDEX publications_by_commit ON pullwright.publications (commit);
 
 CREATE TABLE pullwright.pull_requests (

@@ -1,11 +1,3 @@
-ALTER TABLE pullwright.jobs
-  ADD priority smallint NOT NULL DEFAULT 0,
-  -- What the receipt shows. Unlike `attempt`, it does not count a claim that follows a hand-over or a postponement.
-  ADD attempts integer NOT NULL DEFAULT 0,
-  -- Set while a job that a worker handed back is queued.
-  ADD resume_at timestamptz,
-  ADD trajectory_removed boolean NOT NULL DEFAULT false;
-
 CREATE INDEX jobs_in_turn ON pullwright.jobs (repo_key, priority DESC, position) WHERE status = 'queued';
 CREATE INDEX jobs_with_trajectory ON pullwright.jobs (finished_at) WHERE finished_at IS NOT NULL AND NOT trajectory_removed;
 
