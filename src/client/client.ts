@@ -124,7 +124,13 @@ export class Client {
   }
 
   async json<Result>(method: string, path: string, options?: RequestOptions): Promise<Result> {
-    return (await (await this.request(method, path, options)).json()) as Result;
+    const answer = await this.request(method, path, options);
+    return (await answer.json().catch((cause) => {
+      options?.signal?.throwIfAborted();
+      throw new ApiError(0, `${this.#url} did not answer with JSON. Is that the address of a Pullwright server?`, {
+        cause,
+      });
+    })) as Result;
   }
 
   /** Rejects with an `ApiError` unless the answer is a success. */

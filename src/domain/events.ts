@@ -96,3 +96,8 @@ export function lastEvent<Type extends EventType>(
 export function eventsSince(events: readonly JobEvent[], ...types: EventType[]): JobEvent[] {
   return events.slice(events.findLastIndex((event) => types.includes(event.type)) + 1);
 }
+
+/** Whether an earlier attempt has paid for work, which is then worth finishing. */
+export function hasBegun(events: readonly JobEvent[]): boolean {
+  return events.some(({ type }) => type === "model.prompt" || type === "change.taken");
+}

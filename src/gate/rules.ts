@@ -52,14 +52,14 @@ export function failures({ base, main }: Runs, tests: ClassedTest[]): Ruling[] {
   const rulings: Ruling[] = [];
   if (broken.length > 0) rulings.push({ kind: "tests_failed", message: `Newly failing: ${listedTests(broken)}.` });
   if (old.length > 0) {
-    const message = `Pre-existing failure, not caused by the change: ${listedTests(old)}.`;
+    const message = `Still failing, as on the base: ${listedTests(old)}.`;
     rulings.push({ kind: "preexisting_failure", message, allowedBy: "allowPreexistingFailures" });
   }
   const newSteps = stepsFailingOnlyIn(main, base);
   if (newSteps.length > 0) {
     rulings.push({ kind: "check_failed", message: `A step behind the old failure fails: ${listed(newSteps)}.` });
   } else if (!main.passed && (rulings.length === 0 || main.timedOut)) {
-    const message = `Pre-existing failure, the same as on the base (${command}).`;
+    const message = `The check still fails, as on the base (${command}).`;
     rulings.push(
       failsAlike(base, main)
         ? { kind: "preexisting_failure", message, allowedBy: "allowPreexistingFailures" }

@@ -45,7 +45,7 @@ export function failureReason(gate: GateResult, change: Change | null): string {
   if (!change)
     return `The agent changed nothing and the gate fails (${gist(faults)}); make the task clearer, or retry with a stronger model.`;
   const next = faults.every(({ kind }) => kind === "preexisting_failure")
-    ? 'to publish it all the same, run "pullwright jobs retry --allow-preexisting-failures" (gate.allowPreexistingFailures)'
+    ? 'if the task was not to mend that, run "pullwright jobs retry --allow-preexisting-failures" (gate.allowPreexistingFailures)'
     : 'read the kept patch with "pullwright jobs diff", or retry';
   return `The change failed the gate (${gist(faults)}), so nothing was pushed; ${next}.`;
 }

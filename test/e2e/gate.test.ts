@@ -74,7 +74,7 @@ describe("the verdict", () => {
   test("names a pre-existing failure, and a retry that allows it publishes the kept patch with no model", async () => {
     const repo = makeRepo({ ...TAP, "tests/unrelated.t": "false\n" });
     const failed = await app.run([bash(FIX), say("Add")], { repo, gate: { repairRounds: 1, reruns: 0 } });
-    expect(failed.reason).toMatch(/Pre-existing failure, not caused by the change: "unrelated".*--allow-preexisting/);
+    expect(failed.reason).toMatch(/Still failing, as on the base: "unrelated".*--allow-preexisting/);
     await app.client.retry(failed.id, { gate: { allowTestChanges: true } });
     expect((await app.settled(failed.id)).outcome).toBe("gate_failed");
     await app.client.retry(failed.id, { gate: { allowPreexistingFailures: true } });

@@ -2,7 +2,7 @@ import type { Line } from "../change/diff.ts";
 import { isTelling, LITERAL, literalsOf } from "../change/test-text.ts";
 
 const TUPLE = String.raw`[([](?:(?:${LITERAL}),? ?){2,9}[)\]]`;
-const ENTRY = new RegExp(String.raw`(${TUPLE}|${LITERAL}) ?[:,] ?(${LITERAL})`, "g");
+const ENTRY = new RegExp(`(${TUPLE}|${LITERAL}) ?[:,] ?(${LITERAL})`, "g");
 const TABLE = /\{([^{}]{1,5000})\}|new Map\(\[(.{1,5000}?)\]\)/gs;
 /** Go writes a key of several values in braces. */
 const GO_KEY = /\{([^{}\n]{1,200})\}:/g;

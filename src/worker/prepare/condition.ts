@@ -1,4 +1,4 @@
-import { type JobEvent, lastEvent } from "../../domain/events.ts";
+import { hasBegun, type JobEvent, lastEvent } from "../../domain/events.ts";
 import type { Ending } from "../../domain/outcome.ts";
 import { lastLines, oneLine } from "../../domain/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -38,9 +38,4 @@ export function withCondition(task: string, events: readonly JobEvent[]): string
   // The file that holds the rest of a long output went with the command's sandbox.
   const output = checked.output.replace(/(bytes left out); search the whole output in \S+\]/, "$1]").trimEnd();
   return `${task}\n\n${intro}\n$ ${checked.command}\n${output}`;
-}
-
-/** Whether an earlier attempt has paid for work, which is then worth finishing. */
-export function hasBegun(events: readonly JobEvent[]): boolean {
-  return events.some(({ type }) => type === "model.prompt" || type === "change.taken");
 }

@@ -1,6 +1,6 @@
 import type { Base } from "../../domain/change.ts";
 import type { FollowUpTrigger } from "../../domain/event-triggers.ts";
-import { lastEvent } from "../../domain/events.ts";
+import { hasBegun, lastEvent } from "../../domain/events.ts";
 import type { Ending } from "../../domain/outcome.ts";
 import { saveCommit } from "../../store/commits.ts";
 import { workOn } from "../../store/publications.ts";
@@ -10,7 +10,6 @@ import { mergeOnto, patchBetween } from "../../workspace/merge.ts";
 import type { Mirror } from "../../workspace/mirror.ts";
 import { ownPullRequests } from "../publish/own-pull-requests.ts";
 import type { Attempt } from "../services.ts";
-import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 
 interface Followed {

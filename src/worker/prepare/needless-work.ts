@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { hasBegun } from "../../domain/events.ts";
 import type { Ending } from "../../domain/outcome.ts";
 import { needsAgent } from "../../domain/workflow.ts";
 import { budgetSpent } from "../../queue/budgets.ts";
@@ -6,7 +7,6 @@ import { publisherOf } from "../../store/automation-jobs.ts";
 import { getJob, type Job } from "../../store/jobs.ts";
 import { ownPullRequests } from "../publish/own-pull-requests.ts";
 import type { Attempt } from "../services.ts";
-import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 
 interface Standing {

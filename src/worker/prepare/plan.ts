@@ -2,6 +2,7 @@ import type { Base } from "../../domain/change.ts";
 import { commandOf } from "../../domain/check.ts";
 import { InputError } from "../../domain/errors.ts";
 import type { EventLog } from "../../domain/events.ts";
+import { hasBegun } from "../../domain/events.ts";
 import type { Check } from "../../domain/gate.ts";
 import { type JobRequest, REPO_FILE, RepoFile } from "../../domain/job.ts";
 import { parseYaml } from "../../domain/parse-yaml.ts";
@@ -18,7 +19,6 @@ import { registriesFor } from "../../workspace/registries.ts";
 import { Tree } from "../../workspace/tree.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import type { Attempt, WorkerServices } from "../services.ts";
-import { hasBegun } from "./condition.ts";
 import { followedBranch } from "./follow-up.ts";
 
 const SLUG_CHARS = 40;

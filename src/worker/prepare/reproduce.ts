@@ -1,9 +1,9 @@
 import { JobFailure } from "../../domain/errors.ts";
+import { hasBegun } from "../../domain/events.ts";
 import type { Ending } from "../../domain/outcome.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { isClean } from "../../gate/trial.ts";
 import type { Attempt } from "../services.ts";
-import { hasBegun } from "./condition.ts";
 import type { Plan } from "./plan.ts";
 
 /** For failed CI the gate must be red on the base. A gate that is green already could not tell a fix from a guess. */

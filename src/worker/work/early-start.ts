@@ -1,9 +1,8 @@
 import { posix } from "node:path";
-import { lastEvent } from "../../domain/events.ts";
+import { hasBegun, lastEvent } from "../../domain/events.ts";
 import type { Shell } from "../../runtime/tools/tool.ts";
 import { WORKSPACE } from "../../sandbox/layout.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { hasBegun } from "../prepare/condition.ts";
 import type { Plan } from "../prepare/plan.ts";
 import type { Attempt } from "../services.ts";
 
