@@ -1,5 +1,6 @@
 // Jobs a second with one, two and four workers, and what each job and each idle worker asks of Postgres and Redis.
 import { readFileSync } from "node:fs";
+import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 import pg from "pg";
@@ -31,12 +32,13 @@ async function countersOf(lab, { DATABASE_URL, REDIS_URL }, workers) {
   const commands = /total_commands_processed:(\d+)/.exec(await redis.info("stats").finally(() => redis.disconnect()));
   const { pid } = postgres.child;
   const backends = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ");
-  const sum = (programs) => programs.reduce((total, program) => total + cpuMs(program, true), 0);
+  const sum = (programs, withChildren) => programs.reduce((total, each) => total + cpuMs(each, withChildren), 0);
   return {
     ...rows[0],
     "Redis commands": Number(commands[1]),
-    "ms of Postgres CPU": sum([postgres, ...backends.map((pid) => ({ child: { pid } }))]),
-    "ms of worker and sandbox CPU": sum(workers),
+    "ms of Postgres CPU": sum([postgres, ...backends.map((pid) => ({ child: { pid } }))], true),
+    "ms of the worker's": sum(workers, false),
+    "ms in all": cpus().reduce((total, { times }) => total + times.user + times.nice + times.sys, 0),
   };
 }
 

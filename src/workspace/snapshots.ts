@@ -12,6 +12,8 @@ const MAX_AGE_MS = 3 * DAY_MS;
 const ORPHAN_MS = MAX_AGE_MS + 8 * DAY_MS;
 /** A user's mark is renewed while it lives, so an old one is a dead worker's. */
 const MARK = { renewMs: 60_000, staleMs: 15 * 60_000 };
+/** Other workers on this machine add snapshots too. */
+const RECOUNT_MS = 10_000;
 
 const Snapshot = z.object({
   id: z.string(),
@@ -41,6 +43,8 @@ export class Snapshots {
   readonly #maxBytes: number;
   /** By key, the last of the tasks that take turns on it. */
   readonly #turns = new Map<string, Promise<unknown>>();
+  /** The last count, with what this worker has added since. */
+  #counted = { bytes: 0, at: 0 };
 
   constructor(folder: string, backend: SandboxBackend, maxBytes: number) {
     this.#folder = join(folder, backend.kind);
@@ -62,7 +66,10 @@ export class Snapshots {
         return rm(mark, { force: true });
       };
       try {
-        return { snapshot: await this.#findOrBuild(key, build), release: () => unmark().then(() => this.#evict()) };
+        return {
+          snapshot: await this.#findOrBuild(key, build),
+          release: () => unmark().then(() => this.#evictIfDue()),
+        };
       } catch (error) {
         await unmark();
         throw error;
@@ -101,6 +108,7 @@ export class Snapshots {
     await rm(file, { force: true });
 
     const snapshot = { ...(await build()), createdAt: Date.now() };
+    this.#counted.bytes += snapshot.bytes;
     const draft = `${file}.draft-${randomUUID()}`;
     try {
       await writeFile(draft, JSON.stringify(snapshot));
@@ -117,6 +125,11 @@ export class Snapshots {
     return winner;
   }
 
+  /** A count reads every record, which in a run over hundreds of repositories is too much for each job. */
+  async #evictIfDue(): Promise<void> {
+    if (this.#counted.bytes > this.#maxBytes || Date.now() - this.#counted.at > RECOUNT_MS) await this.#evict();
+  }
+
   /** Removes the least recently used until the rest fit. */
   async #evict(): Promise<void> {
     const keys = (await this.#names()).filter((name) => !name.includes("."));
@@ -129,6 +142,7 @@ export class Snapshots {
       if (await this.#inTurn(key, undefined, () => this.#removeUnlessUsed(key)).catch(() => false))
         bytes -= snapshot.bytes;
     }
+    this.#counted = { bytes, at: Date.now() };
   }
 
   async #removeUnlessUsed(key: string): Promise<boolean> {
