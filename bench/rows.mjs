@@ -1,3 +1,5 @@
+const large = (file, title) => ({ title, target: "At most ten times as much", file, isLong: true });
+
 /** The table, in its order. `needs` is what must be installed first, and a row that `isLong` runs only by name. */
 export const ROWS = {
   "first-request": {
@@ -13,12 +15,6 @@ export const ROWS = {
     needs: ["peers"],
   },
   step: { title: "Time for a step", target: "Half the best sandboxed peer's", file: "agent", needs: ["peers"] },
-  "long-run": {
-    title: "A run of 1,000 steps, then its resume, log, export, replay and fork",
-    target: "The last steps within 1.5 times the first; the rest within 10 times a run of 100",
-    file: "long-run",
-    isLong: true,
-  },
   start: {
     title: "Warm: submission to first request",
     target: "Half the fastest peer's start",
@@ -54,43 +50,22 @@ export const ROWS = {
     file: "history",
     isLong: true,
   },
-  automations: {
-    title: "500, then 5,000 automations",
-    target: "At most ten times as much",
-    file: "automations",
-    isLong: true,
-  },
-  "fan-out": {
-    title: "A run over 50, then 500 repositories",
-    target: "At most ten times as much",
-    file: "automations",
-    isLong: true,
-  },
-  "many-tests": {
-    title: "A whole job with 2,000, then 20,000 tests",
-    target: "At most ten times as much",
-    file: "gate",
-    isLong: true,
-  },
-  "many-files": {
-    title: "A whole job that changes 500, then 5,000 files",
-    target: "At most ten times as much",
-    file: "gate",
-    isLong: true,
-  },
-  "large-repository": {
-    title: "A repository of 10,000, then 100,000 files",
-    target: "At most ten times as much",
-    file: "large-repository",
-    isLong: true,
-  },
-  fleet: { title: "One, two and four workers", target: "More with each", file: "fleet", isLong: true },
-  dashboard: {
-    title: "The dashboard at a tenth of, then at 10,000 events, 20,000 tests, 5,000 files and 5,000 automations",
-    target: "At most ten times as much",
-    file: "dashboard",
-    isLong: true,
-  },
   cli: { title: "`--help`; `jobs list`", target: "2 and 4 times `node -e 0`", file: "program" },
   size: { title: "Installed size", target: "130 MB", file: "program", needs: ["peers", "package"] },
+  "long-run": {
+    title: "A run of 1,000 steps, then its resume, log, export, replay and fork",
+    target: "The last steps within 1.5 times the first; the rest within 10 times a run of 100",
+    file: "long-run",
+    isLong: true,
+  },
+  automations: large("automations", "500, then 5,000 automations"),
+  "fan-out": large("automations", "A run over 50, then 500 repositories"),
+  "many-tests": large("gate", "A whole job with 2,000, then 20,000 tests"),
+  "many-files": large("gate", "A whole job that changes 500, then 5,000 files"),
+  "large-repository": large("large-repository", "A repository of 10,000, then 100,000 files"),
+  dashboard: large(
+    "dashboard",
+    "The dashboard at a tenth of, then at 10,000 events, 20,000 tests, 5,000 files and 5,000 automations",
+  ),
+  fleet: { title: "One, two and four workers", target: "More with each", file: "fleet", isLong: true },
 };
