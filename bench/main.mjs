@@ -29,7 +29,6 @@ const program = new Command("npm run bench --")
   .option("--node <path>", "the Node that runs Pullwright and the bare programs", process.execPath)
   .option("--folder <path>", "where the peers are installed and kept", join(tmpdir(), "pullwright-bench"))
   .parse();
-if (!process.features.typescript) program.error("The benchmark needs Node 22.18 or later, as do the peers.");
 if (process.platform !== "linux" || process.getuid() !== 0)
   program.error("The benchmark needs root on Linux, to make its network namespace.");
 

@@ -1,5 +1,5 @@
 // Puts real commits through the gate, each as a dry run on its parent, and prints a line for each. It needs no model.
-// Usage, on Node 22.18 or later: node bench/replay-commits.mjs <repository> <last commit> <count> [job fields as JSON]
+// Usage: node bench/replay-commits.mjs <repository> <last commit> <count> [job fields as JSON]
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

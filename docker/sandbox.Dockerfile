@@ -1,6 +1,6 @@
 # The default sandbox image. Pullwright builds it on first use, and again when this file changes.
-# The base must be Debian with Node; `sandbox.baseImage` in the config names it.
-ARG BASE_IMAGE=node:24-trixie-slim
+# The base must be Debian with Node 26; `sandbox.baseImage` in the config names it.
+ARG BASE_IMAGE=node:26-trixie-slim
 FROM ${BASE_IMAGE}
 
 RUN apt-get update \

@@ -1,5 +1,5 @@
 # The image of the API, the scheduler and the workers. Build it from the project's root.
-ARG BASE_IMAGE=node:24-trixie-slim
+ARG BASE_IMAGE=node:26-trixie-slim
 
 FROM ${BASE_IMAGE} AS build
 WORKDIR /app

@@ -25,7 +25,7 @@ export async function buildProgram() {
   const { metafile } = await build({
     entryPoints: ["src/cli/main.ts", "src/cli/plugin.ts", "src/gate/report-thread.ts", SERVICE],
     ...{ outdir: "dist", outbase: "src", chunkNames: "chunks/[name]-[hash]" },
-    ...{ bundle: true, splitting: true, format: "esm", platform: "node", target: "node20" },
+    ...{ bundle: true, splitting: true, format: "esm", platform: "node", target: "node26" },
     external: NOT_COMPILED_IN,
     plugins: [leaveOutUnused],
     banner: { js: REQUIRE },

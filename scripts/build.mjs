@@ -18,7 +18,7 @@ buildSync({
   outExtension: { ".js": ".cjs" },
   bundle: true,
   platform: "node",
-  target: "node20",
+  target: "node26",
 });
 // These run in the project's own Node and Python, which may be old.
 buildSync({

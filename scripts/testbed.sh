@@ -4,7 +4,7 @@
 set -euo pipefail
 
 dir=${PULLWRIGHT_TESTBED:-/var/tmp/pullwright-testbed}
-image=pullwright-test:1
+image=pullwright-test:2
 export DOCKER_HOST=unix://$dir/docker.sock
 
 start_engine() {
@@ -26,7 +26,7 @@ make_image() {
   node=$(readlink -f "$(command -v node)")
   npm=$(dirname "$(dirname "$(readlink -f "$(command -v npm)")")")
   rm -rf "$root"
-  debootstrap --variant=minbase --include=git,ca-certificates,curl,procps,make bookworm "$root" >"$dir/debootstrap.log"
+  debootstrap --variant=minbase --include=git,ca-certificates,curl,procps,make,libatomic1 bookworm "$root" >"$dir/debootstrap.log"
   rm -rf "$root"/var/cache/apt/archives/*.deb
   mkdir -p "$root/usr/local/lib/node_modules"
   cp "$node" "$root/usr/local/bin/node"

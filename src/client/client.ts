@@ -97,7 +97,7 @@ export class Client {
 
   /** The log so far. */
   async *events(id: string): AsyncGenerator<JobEvent> {
-    for (let cursor: string | null = "0"; cursor !== null; ) {
+    for (let cursor: string | null = "0"; cursor !== null;) {
       const page: Page<JobEvent> = await this.json("GET", `${jobPath(id)}/events`, { query: { cursor } });
       yield* page.items;
       cursor = page.nextCursor;
@@ -109,7 +109,7 @@ export class Client {
     id: string,
     { afterSeq = 0, signal }: { afterSeq?: number; signal?: AbortSignal } = {},
   ): AsyncGenerator<JobEvent> {
-    for (let seq = afterSeq, failures = 0; ; ) {
+    for (let seq = afterSeq, failures = 0; ;) {
       try {
         for await (const event of this.#stream(id, seq, signal)) {
           [seq, failures] = [event.seq, 0];

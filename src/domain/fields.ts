@@ -13,12 +13,10 @@ export function text(maxChars: number): z.ZodString {
 
 export const Command = text(MAX_COMMAND_CHARS);
 
-export const Name = z
-  .string()
-  .regex(/^[a-z0-9][\w.-]{0,63}$/i, {
-    error: "must be 1 to 64 letters, digits, dots, hyphens or underscores",
-    abort: true,
-  });
+export const Name = z.string().regex(/^[a-z0-9][\w.-]{0,63}$/i, {
+  error: "must be 1 to 64 letters, digits, dots, hyphens or underscores",
+  abort: true,
+});
 
 export const EnvName = z.string().regex(/^[a-z_]\w*$/i, "must be the name of an environment variable, not its value");
 

@@ -50,7 +50,7 @@ export const SANDBOX_DEFAULTS: SandboxSettings = {
 /** The operator's choices for this machine. */
 export const SandboxConfig = strict({
   kind: z.union([SandboxKind, PluginRef]).optional(),
-  baseImage: ImageName.default("node:24-trixie-slim").describe(
+  baseImage: ImageName.default("node:26-trixie-slim").describe(
     "The default image is built on this, and the guest's Node comes from it",
   ),
   runtime: text(100).optional().describe("A container runtime that the engine knows, such as runsc"),

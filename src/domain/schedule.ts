@@ -79,7 +79,7 @@ function byLocalTime(nextLocal: NextDue, zone: string): NextDue {
 /** A rule for every hour keeps its pace: it runs in both of a repeated hour, and makes up for no skipped one. */
 function byElapsedTime(nextLocal: NextDue, zone: string): NextDue {
   return (after) => {
-    for (let from = after; ; ) {
+    for (let from = after; ;) {
       const offset = offsetAt(zone, from + 1);
       const local = nextLocal(from + offset);
       if (local === undefined) return undefined;

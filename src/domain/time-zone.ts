@@ -5,15 +5,16 @@ const formatters = new Map<string, Intl.DateTimeFormat>();
 
 function formatterOf(timeZone: string): Intl.DateTimeFormat {
   const key = timeZone.toLowerCase();
-  const formatter = formatters.get(key) ?? new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
-  formatters.set(key, formatter);
-  return formatter;
+  return formatters.getOrInsertComputed(
+    key,
+    () => new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" }),
+  );
 }
 
 export function isTimeZone(name: string): boolean {
   try {
     formatterOf(name);
-    // Newer versions of Node also take an offset, which an older one in the same fleet would not.
+    // An offset is taken too, but would not follow summer time.
     return /^[a-z]/i.test(name);
   } catch {
     return false;

@@ -28,9 +28,7 @@ export class Forges {
   }
 
   get(name: string): Promise<Forge> {
-    const forge = this.#opened.get(name) ?? this.#open(this.#configs[name] as ForgeConfig);
-    this.#opened.set(name, forge);
-    return forge;
+    return this.#opened.getOrInsertComputed(name, () => this.#open(this.#configs[name] as ForgeConfig));
   }
 
   /** Throws unless we could publish there. */

@@ -34,9 +34,7 @@ export class GitHubAccess {
   /** Each installation of an App has a rate limit of its own. */
   transport(owner = ""): Transport {
     const key = this.isApp ? owner.toLowerCase() : "";
-    const transport = this.#transports.get(key) ?? new Transport("GitHub", apiUrlOf(this.#config));
-    this.#transports.set(key, transport);
-    return transport;
+    return this.#transports.getOrInsertComputed(key, () => new Transport("GitHub", apiUrlOf(this.#config)));
   }
 
   /** As the App, or as the token's user. */

@@ -93,9 +93,7 @@ export class Gate {
   /** One tree is tried once, so an agent that changes nothing gets no new throw of the dice. */
   #trial({ commit, tree }: Subject, checks: Check[], options: TrialOptions): Promise<Trial> {
     const key = JSON.stringify([tree, checks.map(({ name }) => name), options]);
-    const trial = this.#trials.get(key) ?? runTrial(this.#options.workspace, commit, checks, options);
-    this.#trials.set(key, trial);
-    return trial;
+    return this.#trials.getOrInsertComputed(key, () => runTrial(this.#options.workspace, commit, checks, options));
   }
 
   async #findBaseline(): Promise<Trial> {

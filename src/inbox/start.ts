@@ -6,7 +6,7 @@ const TICK_MS = 1000;
 const HOUR_MS = 3_600_000;
 
 interface Host extends InboxServices {
-  closers: { add(inbox: Inbox, close: () => Promise<void>): unknown };
+  closers: AsyncDisposableStack;
   every(name: string, ms: number, chore: () => Promise<unknown>): void;
 }
 
@@ -17,7 +17,7 @@ export function startInbox(host: Host): Inbox | undefined {
   if (queue.ownJobs || Object.keys({ ...forges, ...webhooks.hooks }).length === 0) return undefined;
   for (const { secretEnv } of Object.values(webhooks.hooks)) queue.redactor.add(host.forges.secretIn(secretEnv));
   const inbox = new Inbox(host);
-  closers.add(inbox, () => inbox.stop());
+  closers.defer(() => inbox.stop());
   every("deliveries", TICK_MS, () => inbox.handleDeliveries());
   every("status comments", TICK_MS, () => inbox.writeStatusComments());
   every("pull requests", TICK_MS, () => inbox.pollPullRequests());

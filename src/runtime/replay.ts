@@ -24,8 +24,7 @@ export function recordedCalls(events: readonly JobEvent[]): RecordedCall[] {
   for (const event of events) {
     const name = event.type === "subagent.event" ? event.data.child : "";
     const { seq, type, data } = event.type === "subagent.event" ? unwrapped(event) : event;
-    const agent = agents.get(name) ?? { pending: [] };
-    agents.set(name, agent);
+    const agent = agents.getOrInsertComputed(name, () => ({ pending: [] }));
     if (event.type === "model.reply") step++;
     if (type === "conversation.started") agent.offered = data.tools.map((tool) => tool.name);
     if (type === "tool.call") agent.pending.push(data);

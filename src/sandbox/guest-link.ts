@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { type ClientHttp2Session, connect } from "node:http2";
-import { Duplex, PassThrough } from "node:stream";
+import { PassThrough } from "node:stream";
 import pTimeout from "p-timeout";
 import { JobFailure } from "../domain/errors.ts";
 import { oneLine } from "../domain/text.ts";
 import type { Box, BoxSpec, SandboxBackend } from "./backend.ts";
-import { readUntil, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from "./guest/protocol.ts";
+import { duplexOf, readUntil, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from "./guest/protocol.ts";
 
 const RESTARTING = "restarting";
 const HANDSHAKE_MS = 30_000;
@@ -94,7 +94,7 @@ export class GuestLink {
         },
       );
     }
-    const socket = Duplex.from({ readable, writable }).on("error", () => {});
+    const socket = duplexOf(readable, writable).on("error", () => {});
     session = connect("http://guest", { ...SESSION_OPTIONS, createConnection: () => socket }).on("error", () => {});
     session.once("connect", (connected) => connected.destroyed || connected.setLocalWindowSize(SESSION_WINDOW_BYTES));
     this.#onSession(session);

@@ -224,7 +224,7 @@ export class Sandbox {
 
   /** Neither backend can set a quota on an ordinary file system. */
   async #watchDisk(diskMb: number): Promise<void> {
-    for (let waitMs = DISK_CHECK_MS; ; ) {
+    for (let waitMs = DISK_CHECK_MS; ;) {
       await sleep(waitMs, undefined, { signal: this.#signal, ref: false });
       const started = performance.now();
       if ((await this.#link.box.diskBytes().catch(() => 0)) > diskMb * MB) break;

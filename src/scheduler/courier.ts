@@ -54,7 +54,7 @@ async function serve(
 ): Promise<void> {
   const limit = receiver.format === "slack" ? SLACK_BATCH : 1;
   const inSeconds = (seconds: number): Date => new Date(Number(clock()) + seconds * 1000);
-  for (const end = performance.now() + TURN_MS; performance.now() < end && !signal.aborted; ) {
+  for (const end = performance.now() + TURN_MS; performance.now() < end && !signal.aborted;) {
     const claimed = await claimNotices(db, name, { now: clock(), until: inSeconds(CLAIM_MS / 1000), limit });
     if (claimed.length === 0) return;
     const notices = claimed.map(({ notice }) => notice);

@@ -20,7 +20,7 @@ const TYPES: Partial<Record<Status, NoticeType>> = {
 
 /** Turns the endings that the database has recorded into notices. */
 export async function announceEndings({ db, config }: JobQueue, logger: Logger, now: Date): Promise<void> {
-  for (let count = BATCH; count === BATCH; ) {
+  for (let count = BATCH; count === BATCH;) {
     count = await transaction(db, async (tx) => {
       const endings = await takeEndings(tx, BATCH);
       // Commands that ran with no server leave endings behind, which are no news when a server starts weeks later.

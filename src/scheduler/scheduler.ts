@@ -50,7 +50,7 @@ export class Scheduler {
     // Those that this tick has met, so that it ends even if some stay due.
     const met = [...this.#putOff.keys()];
     const deadline = performance.now() + PATIENCE_MS;
-    for (let isFull = true; isFull && !signal?.aborted; ) {
+    for (let isFull = true; isFull && !signal?.aborted;) {
       const page = await listDue(this.#queue.db, now, met, PAGE);
       isFull = page.length === PAGE;
       const batch: Due[] = [];

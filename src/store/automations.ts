@@ -101,7 +101,7 @@ export async function listAutomations(
   isVisible: (automation: NamedAutomation) => boolean,
 ): Promise<Page<NamedAutomation>> {
   const found: NamedAutomation[] = [];
-  for (let after: string | undefined = cursor; after !== undefined && found.length <= limit; ) {
+  for (let after: string | undefined = cursor; after !== undefined && found.length <= limit;) {
     const { rows }: { rows: NamedAutomation[] } = await db.query(
       `${SELECT} AND name > $1 AND strpos(lower(name), lower($2)) > 0 ORDER BY name LIMIT ${ROWS_AT_ONCE}`,
       [after, q],

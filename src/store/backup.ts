@@ -44,7 +44,7 @@ async function* backupLines(tx: Queryable): AsyncGenerator<string> {
     const values = columns.map((column) => `${column}::text`).join(", ");
     await tx.query(`DECLARE rows NO SCROLL CURSOR FOR SELECT ARRAY[${values}] AS row FROM pullwright.${name}`);
     // A row may be a patch of many megabytes, so a batch grows only while its rows are small.
-    for (let count = 1; ; ) {
+    for (let count = 1; ;) {
       const { rows } = await tx.query<{ row: unknown }>(`FETCH ${count} FROM rows`);
       if (rows.length === 0) break;
       const text = line({ table: name, columns, rows: rows.map(({ row }) => row) });

@@ -66,7 +66,7 @@ export async function indexGrowingLogs(db: Queryable, minEvents: number): Promis
 
 async function wordsOfLog(db: Queryable, { id }: Logged, afterSeq = 0): Promise<string[]> {
   const words = new Set<string>();
-  for (let seq = afterSeq; ; ) {
+  for (let seq = afterSeq; ;) {
     const events = await listEvents(db, id, seq, EVENTS_AT_ONCE);
     for (const word of wordsOf(events.map(textOfEvent).join("\n"))) words.add(word);
     if (events.length < EVENTS_AT_ONCE) return [...words];

@@ -2,17 +2,15 @@ import { createHash } from "node:crypto";
 import { type Attributes, ROOT_CONTEXT, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-proto";
 import { detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
-import { BasicTracerProvider, BatchSpanProcessor, RandomIdGenerator } from "@opentelemetry/sdk-trace-base";
+import { BatchSpanProcessor, RandomIdGenerator, TracerProvider } from "@opentelemetry/sdk-trace";
 import type { JobEvent } from "../domain/events.ts";
 import type { Job } from "../store/jobs.ts";
-
-// The build bundles this file with the few parts of OpenTelemetry that it uses, so the rest is never installed.
 
 /** Sends one attempt's events as spans. They hold names, counts and times: no task, prompt, command or output. */
 export async function exportAttempt(job: Job, events: readonly JobEvent[]): Promise<void> {
   const [first] = events;
   if (!first) return;
-  const provider = new BasicTracerProvider({
+  const provider = new TracerProvider({
     resource: resourceFromAttributes({ "service.name": "pullwright" }).merge(
       detectResources({ detectors: [envDetector] }),
     ),
@@ -21,7 +19,7 @@ export async function exportAttempt(job: Job, events: readonly JobEvent[]): Prom
       generateTraceId: () => createHash("sha256").update(job.id).digest("hex").slice(0, 32),
       generateSpanId: new RandomIdGenerator().generateSpanId,
     },
-    spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter(), { maxQueueSize: events.length + 512 })],
+    spanProcessors: [new BatchSpanProcessor({ exporter: new OTLPTraceExporter(), maxQueueSize: events.length + 512 })],
   });
   const tracer = provider.getTracer("pullwright");
   const start = (name: string, startTime: Date, attributes: Attributes, parent?: Span): Span =>

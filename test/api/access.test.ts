@@ -256,7 +256,7 @@ test("search pages through many blocks of the index, newest first, with or witho
   );
   const find = async (filter) => {
     const ids = [];
-    for (let cursor; cursor !== null; ) {
+    for (let cursor; cursor !== null;) {
       const page = await app.client.jobs({ q: "llama", limit: 25, cursor, ...filter });
       ids.push(...page.items.map(({ id }) => id));
       cursor = page.nextCursor;

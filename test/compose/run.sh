@@ -28,7 +28,7 @@ make_stand_ins() {
   docker image inspect redis:8-trixie >/dev/null 2>&1 && return
   local root=$dir/rootfs
   rm -rf "$root"
-  debootstrap --variant=minbase --include=git,git-lfs,openssh-client,ca-certificates bookworm "$root" >"$dir/debootstrap.log"
+  debootstrap --variant=minbase --include=git,git-lfs,openssh-client,ca-certificates,libatomic1 bookworm "$root" >"$dir/debootstrap.log"
   chroot "$root" useradd --create-home --uid 1000 node
   rm -rf "$root"/var/cache/apt/archives/*.deb
   mkdir -p "$root/usr/local/lib/node_modules"
@@ -56,7 +56,7 @@ make_node_image() {
   cp package.json package-lock.json .npmrc "$dir/node"
   (cd "$dir/node" && npm ci --ignore-scripts --cache cache && rm -rf node_modules)
   printf 'FROM stand-in:base\nCOPY cache /root/.npm\nENV npm_config_offline=true npm_config_registry=%s\n' \
-    "$(npm config get registry)" | docker build -q -t node:24-trixie-slim -f - "$dir/node"
+    "$(npm config get registry)" | docker build -q -t node:26-trixie-slim -f - "$dir/node"
 }
 
 finish() {

@@ -79,7 +79,7 @@ export async function audit({ api, workers, github, repos, jobs, leaseSeconds })
 
 async function allReceipts(client) {
   const receipts = new Map();
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const page = await client.jobs({ limit: 500, cursor });
     for (const receipt of page.items) receipts.set(receipt.id, receipt);
     cursor = page.nextCursor;

@@ -1,7 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Closers } from "../../src/cli/service/closers.ts";
 import { openEmbeddedIn, openStorage } from "../../src/cli/service/storage.ts";
 import { prepareDeployment } from "../support/deployment.ts";
 import { scratchDatabase, scratchFolder, sql } from "../support/scratch.ts";
@@ -17,8 +16,8 @@ vi.mock("node:fs", async (original) => {
 });
 
 function open(databaseUrl) {
-  const closers = new Closers();
-  onTestFinished(() => closers.closeAll());
+  const closers = new AsyncDisposableStack();
+  onTestFinished(() => closers.disposeAsync());
   return openStorage(scratchFolder(), { databaseUrl }, pino({ level: "silent" }), closers);
 }
 

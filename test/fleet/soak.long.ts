@@ -16,7 +16,7 @@ test(`a worker's memory and open files stay flat over ${jobCount} jobs`, async (
   const repos = Array.from({ length: 4 }, () => makeRepo());
   const samples = [];
   try {
-    for (let jobs = 0; jobs < jobCount; ) {
+    for (let jobs = 0; jobs < jobCount;) {
       const goal = jobs + jobCount / SAMPLES;
       const runOn = async (repo) => {
         while (jobs < goal) {

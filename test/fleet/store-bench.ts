@@ -1,6 +1,6 @@
 import { Config } from "../../src/domain/config.ts";
 import { Redactor } from "../../src/domain/redactor.ts";
-import { submit } from "../../src/queue/queue.ts";
+import { sendNextOf, submit } from "../../src/queue/queue.ts";
 import { listEvents } from "../../src/store/events.ts";
 import { claimJob } from "../../src/store/leases.ts";
 import { Journal } from "../../src/worker/journal.ts";
@@ -16,7 +16,10 @@ export function storeBench({ db, delivery = { send: async () => {} } }) {
     queue,
     async submit(fields) {
       const request = { repo: "/repo", task: "A task", ...fields };
-      return (await submit(queue, { request, trigger: { kind: "api", by: "test" } })).job.id;
+      const { job } = await submit(queue, { request, trigger: { kind: "api", by: "test" } });
+      // A submission does not wait for its delivery. This one sends nothing, but is served after it.
+      await sendNextOf(queue, "no repository");
+      return job.id;
     },
     claim: (id, changes) => claimJob(db, id, "test", { ...config.worker, ...changes }),
     expire: (id) =>

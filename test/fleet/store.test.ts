@@ -1,6 +1,5 @@
 import { pino } from "pino";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { Closers } from "../../src/cli/service/closers.ts";
 import { openStorage } from "../../src/cli/service/storage.ts";
 import { cancel, retry } from "../../src/queue/actions.ts";
 import { draftJob, reconcile, submit } from "../../src/queue/queue.ts";
@@ -19,16 +18,16 @@ import { FINISHED, NOTE, storeBench } from "./store-bench.ts";
 const API = { kind: "api", by: "test" };
 
 describe.each(["embedded", "redis", "postgres"])("the store and queue on %s", (storage) => {
-  const closers = new Closers();
+  const closers = new AsyncDisposableStack();
   let db;
   let bench;
   beforeAll(async () => {
-    const { home, env } = closers.add(await prepareDeployment({ storage }), (deployment) => deployment.stop());
+    const { home, env } = closers.adopt(await prepareDeployment({ storage }), (deployment) => deployment.stop());
     const urls = { databaseUrl: env.DATABASE_URL, redisUrl: env.REDIS_URL };
     bench = storeBench(await openStorage(home, urls, pino({ level: "silent" }), closers));
     db = bench.queue.db;
   });
-  afterAll(() => closers.closeAll());
+  afterAll(() => closers.disposeAsync());
   beforeEach(() => db.query("TRUNCATE pullwright.jobs CASCADE"));
 
   /** Gives the list that fills with the delivered ids, of those that this test made. */

@@ -6,7 +6,7 @@ import { BubblewrapBackend } from "../../src/sandbox/bubblewrap/backend.ts";
 import { Sandbox } from "../../src/sandbox/sandbox.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
-test("toolchains under the user's home are mounted without the credentials beside them", async () => {
+test("toolchains under the user's home, also behind a link or a wrapper, are mounted without the credentials beside them", async () => {
   const home = scratchFolder();
   const files = {
     ".nvm/versions/node/v1/bin/pnpm": "#!/bin/sh\necho pnpm",
@@ -19,6 +19,13 @@ test("toolchains under the user's home are mounted without the credentials besid
     ".local/bin/deploy": "SECRET",
     ".local/lib/notes": "SECRET",
     "tools/rg": "#!/bin/sh\necho rg",
+    ".local/bin/cc": `#!/bin/sh\nexec ${home}/gcc/bin/gcc --sysroot=/ "$@"\n`,
+    "gcc/bin/gcc": `#!/bin/sh\ncat ${home}/gcc/lib/name`,
+    "gcc/lib/name": "gcc\n",
+    ".pyenv/shims/python3": '#!/bin/sh\nexec "$PYENV_ROOT/versions/3/bin/python3"',
+    ".pyenv/versions/.keep": "",
+    "python/bin/python3": `#!/bin/sh\ncat ${home}/python/lib/name`,
+    "python/lib/name": "python\n",
     ".ssh/id_rsa": "SECRET",
     ".npmrc": "SECRET",
   };
@@ -28,7 +35,10 @@ test("toolchains under the user's home are mounted without the credentials besid
     chmodSync(join(home, path), 0o755);
   }
   symlinkSync(join(home, "tools/rg"), join(home, ".local/bin/rg"));
-  const path = [".nvm/versions/node/v1/bin", ".cargo/bin", ".local/bin"].map((folder) => join(home, folder));
+  symlinkSync(join(home, "python"), join(home, ".pyenv/versions/3"));
+  const path = [".pyenv/shims", ".nvm/versions/node/v1/bin", ".cargo/bin", ".local/bin"].map((folder) =>
+    join(home, folder),
+  );
   vi.stubEnv("HOME", home);
   vi.stubEnv("PATH", [...path, "/usr/bin:/bin:/usr/local/bin"].join(":"));
   onTestFinished(() => vi.unstubAllEnvs());
@@ -40,6 +50,8 @@ test("toolchains under the user's home are mounted without the credentials besid
     egress: { policy: { anyPublicHost: false, hosts: [], operatorHosts: [] }, onRefusal() {} },
   });
   onTestFinished(() => sandbox.destroy());
-  const { output } = await sandbox.exec(`pnpm; cargo; uv; rg; grep -rls SECRET ${home}`, { timeoutMs: 60_000 });
-  expect(output).toBe("pnpm\ncargo\nuv\nrg\n");
+  const { output } = await sandbox.exec(`pnpm; cargo; uv; rg; cc; python3; grep -rls SECRET ${home}`, {
+    timeoutMs: 60_000,
+  });
+  expect(output).toBe("pnpm\ncargo\nuv\nrg\ngcc\npython\n");
 });

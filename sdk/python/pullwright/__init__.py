@@ -1,7 +1,5 @@
 """A client for the Pullwright API, on the standard library alone."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,10 +1,8 @@
 """The main parts of the API's answers. /openapi.json describes every field."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, TypedDict
 
-Status = Literal["queued", "running", "awaiting_approval", "succeeded", "failed", "skipped", "cancelled"]
+type Status = Literal["queued", "running", "awaiting_approval", "succeeded", "failed", "skipped", "cancelled"]
 
 
 class Event(TypedDict):

@@ -54,11 +54,10 @@ async function* follow({ queue, notifications }: ApiServices, id: string, afterS
   const unsubscribe = notifications.subscribe("events", id, () => wake());
   const timer = setInterval(() => wake(), KEEP_ALIVE_MS).unref();
   try {
-    for (let seq = afterSeq; ; ) {
+    for (let seq = afterSeq; ;) {
       // Armed before the queries, so that an event written during them is not slept through.
-      const woken = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
+      const woken = Promise.withResolvers<void>();
+      wake = woken.resolve;
       const events = await listEvents(queue.db, id, seq, PAGE_SIZE);
       seq = events.at(-1)?.seq ?? seq;
       yield events.map((event) => `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`).join("") || ": waiting\n\n";
@@ -67,7 +66,7 @@ async function* follow({ queue, notifications }: ApiServices, id: string, afterS
         const { status, lastSeq } = await getJob(queue.db, id);
         if (!isActive(status) && lastSeq <= seq) return;
       }
-      await woken;
+      await woken.promise;
     }
   } finally {
     clearInterval(timer);

@@ -91,7 +91,7 @@ async function findJobs(db: Database, query: JobQuery): Promise<Page<Receipt>> {
 
 async function* csvOf(db: Database, query: JobQuery): AsyncGenerator<string> {
   yield CSV_HEADER;
-  for (let cursor: string | null | undefined; cursor !== null; ) {
+  for (let cursor: string | null | undefined; cursor !== null;) {
     const page: Page<Receipt> = await findJobs(db, { ...query, cursor });
     yield page.items.map(csvLine).join("");
     cursor = page.nextCursor;

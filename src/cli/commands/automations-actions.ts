@@ -23,7 +23,7 @@ interface Options extends JsonOption {
 export async function list(options: JsonOption): Promise<void> {
   const page = await withAutomations(async (automations) => {
     const items: AutomationView[] = [];
-    for (let cursor: string | undefined; ; ) {
+    for (let cursor: string | undefined; ;) {
       const { nextCursor, ...rest } = await automations.list({ limit: PAGE, cursor });
       items.push(...rest.items);
       if (nextCursor === null) return { ...rest, items, nextCursor };

@@ -3,13 +3,12 @@ import { createServer } from "node:http";
 import { InputError, messageOf } from "../../domain/errors.ts";
 import type { JobQueue } from "../../queue/queue.ts";
 import { readiness } from "../../queue/readiness.ts";
-import type { Closers } from "./closers.ts";
 
 /** `/healthz` and `/readyz` for a process that has no API. */
 export async function serveProbe(
   queue: JobQueue,
   address: { host?: string; port: number },
-  closers: Closers,
+  closers: AsyncDisposableStack,
 ): Promise<void> {
   const server = createServer(({ url }, response) => {
     const answer = (status: number, body: object): void =>
@@ -24,5 +23,5 @@ export async function serveProbe(
   await once(server.listen(address), "listening").catch((cause) => {
     throw new InputError(`Could not listen: ${messageOf(cause)}. Choose another --host or --port.`, { cause });
   });
-  closers.add(server, () => server.close().closeAllConnections());
+  closers.defer(() => server.close().closeAllConnections());
 }

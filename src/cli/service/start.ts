@@ -16,7 +16,6 @@ import { CHECK_IN_MS, checkIn, checkOut } from "../../store/workers.ts";
 import { adminToken, createHome, knownToken } from "../home.ts";
 import { VERSION } from "../version.ts";
 import { checkRunnable } from "./admission.ts";
-import { Closers } from "./closers.ts";
 import { CONFIG_POLL_MS, configStamp, LiveConfig } from "./live-config.ts";
 import { loadConfig, redactorFor } from "./load-config.ts";
 import { serveProbe } from "./probe.ts";
@@ -58,7 +57,7 @@ interface Core {
   forges: Forges;
   redactor: Redactor;
   logger: Logger;
-  closers: Closers;
+  closers: AsyncDisposableStack;
   /** Does a chore now and then again, `ms` after it has ended, until the process stops. A failure is logged. */
   every(name: string, ms: number, chore: (signal: AbortSignal) => Promise<unknown>): void;
 }
@@ -69,16 +68,14 @@ export function startForCommand(): Promise<Service> {
 
 /** Wires the rooms together for the roles asked for. A role's code is loaded only if it is played. */
 export async function startService(options: ServiceOptions): Promise<Service> {
-  const closers = new Closers();
-  try {
-    return { ...(await wire(options, closers)), stop: () => closers.closeAll() };
-  } catch (error) {
-    await closers.closeAll();
-    throw error;
-  }
+  // What was opened is closed again, in the opposite order, if the start fails.
+  await using closers = new AsyncDisposableStack();
+  const service = await wire(options, closers);
+  const opened = closers.move();
+  return { ...service, stop: () => opened.disposeAsync() };
 }
 
-async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Service, "stop">> {
+async function wire(options: ServiceOptions, closers: AsyncDisposableStack): Promise<Omit<Service, "stop">> {
   const { roles = ["api", "scheduler", "worker"], isCommand } = options;
   const [home, stamp, config] = [createHome(), await configStamp(), await loadConfig()];
   const token = roles.includes("api") ? adminToken() : "";
@@ -93,7 +90,7 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
     : undefined;
   const { db, delivery } = await openStorage(home, options, logger, closers);
   const topics = roles.flatMap((role) => TOPICS[role]);
-  const notifications = closers.add(await Notifications.open(db, topics), (opened) => opened.close());
+  const notifications = closers.adopt(await Notifications.open(db, topics), (opened) => opened.close());
   const forges = new Forges(config.forges, process.env, redactor);
   const queue: JobQueue = {
     ...{ db, delivery, config, redactor },
@@ -103,7 +100,7 @@ async function wire(options: ServiceOptions, closers: Closers): Promise<Omit<Ser
       checkRunnable(settings, config, backend && forges);
     },
   };
-  const every: Core["every"] = (name, ms, chore) => void closers.add(repeat(name, ms, logger, chore), (stop) => stop());
+  const every: Core["every"] = (name, ms, chore) => closers.defer(repeat(name, ms, logger, chore));
   const liveConfig = new LiveConfig(queue, roles, logger, stamp);
   const core: Core = { home, config, liveConfig, db, queue, notifications, forges, redactor, logger, closers, every };
 
@@ -126,7 +123,7 @@ async function playApi(core: Core, token: string, { host, port, isCommand }: Ser
     connections: () => connectionsOf(core.config, process.env),
     version: VERSION,
   });
-  core.closers.add(api, () => api.close());
+  core.closers.defer(() => api.close());
   return listen(api, core.config, { host, port, isCommand });
 }
 
@@ -157,13 +154,13 @@ async function playWorker(core: Core, backend: SandboxBackend, url: string, opti
   core.every("sandboxes", config.worker.leaseSeconds * 1000, () => sweepSandboxes(services));
   core.every("leftovers", 10 * 60_000, () => sweepLeftovers(services));
   // Last, so that it is the first to stop.
-  closers.add(startWorker(services, options.concurrency), (worker) => worker.stop());
+  closers.adopt(startWorker(services, options.concurrency), (worker) => worker.stop());
   const presence = {
     name: services.name,
     slots: options.concurrency ?? config.worker.concurrency,
     sandbox: backend.kind,
   };
-  closers.add(presence, () => checkOut(core.db, presence.name).catch(() => {}));
+  closers.defer(() => checkOut(core.db, presence.name).catch(() => {}));
   core.every("presence", CHECK_IN_MS, () =>
     checkIn(core.db, { ...presence, variables: variablesSetHere(config, process.env) }),
   );

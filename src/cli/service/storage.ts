@@ -6,7 +6,6 @@ import { type Delivery, postgresDelivery, redisDelivery } from "../../queue/deli
 import { type Database, openPostgres, QUEUE_SCHEMA } from "../../store/database.ts";
 import { requeueAllRunning } from "../../store/leases.ts";
 import { migrate } from "../../store/migrate.ts";
-import type { Closers } from "./closers.ts";
 
 const STATEMENT_MS = 20_000;
 
@@ -20,11 +19,11 @@ export async function openStorage(
   home: string,
   { databaseUrl, redisUrl }: StorageUrls,
   logger: Logger,
-  closers: Closers,
+  closers: AsyncDisposableStack,
 ): Promise<{ db: Database; delivery: Delivery }> {
   if (redisUrl && !databaseUrl) throw new InputError("REDIS_URL is set without DATABASE_URL. Set both, or neither.");
   const onError = (err: Error): void => logger.warn({ err }, "A connection to Postgres failed");
-  const closing = (opened: Database): Database => closers.add(opened, () => opened.end());
+  const closing = (opened: Database): Database => closers.adopt(opened, () => opened.end());
 
   if (redisUrl && !/^rediss?:\/\//i.test(redisUrl))
     throw new InputError("REDIS_URL must look like redis://:password@host:6379.");
@@ -43,7 +42,7 @@ export async function openStorage(
         databaseUrl ? closing(await openPostgres(databaseUrl, { onError, schema: QUEUE_SCHEMA })) : db,
         logger,
       );
-  return { db, delivery: closers.add(delivery, () => delivery.close()) };
+  return { db, delivery: closers.adopt(delivery, () => delivery.close()) };
 }
 
 export async function openEmbeddedIn(home: string): Promise<Database> {

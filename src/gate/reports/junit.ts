@@ -19,7 +19,7 @@ export function parseJunit(xml: string, source: string): Report {
   let failures = 0;
   let isComplete = false;
 
-  const parser = sax.parser(true, { strictEntities: true } as sax.SAXOptions);
+  const parser = sax.parser(true, { strictEntities: true });
   parser.ondoctype = () => fail("it has a DOCTYPE, which could define entities");
   parser.onerror = (error) => fail(error.message.split("\n")[0] as string);
   parser.onopentag = ({ name: tag, attributes }) => {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Image } from "../backend.ts";
@@ -15,10 +15,11 @@ const ETC_PATHS = [
 ];
 const PROGRAMS = [
   ...["node", "npm", "pnpm", "yarn", "python3", "python", "uv", "poetry", "go", "cargo", "rustc"],
-  ...["java", "mvn", "gradle", "make", "cc", "git", "rg", "chromium"],
+  ...["java", "mvn", "gradle", "make", "cmake", "cc", "git", "rg", "chromium"],
 ];
 /** Where a toolchain's folder can hold a registry's credentials. */
 const CREDENTIAL_FILES = ["etc/npmrc", "etc/pip.conf", "pip.conf", "conf/settings.xml", ".condarc", "condarc"];
+const MAX_WRAPPER_BYTES = 1000;
 
 /** The host's system and toolchains, as an image. */
 export interface HostImage extends Image {
@@ -36,7 +37,9 @@ export function hostImage(ownHome: string): HostImage {
   const homes = [homedir(), ownHome].filter(existsSync).map((home) => realpathSync(home));
   const path = (process.env.PATH ?? "").split(":").filter((entry) => entry.startsWith("/") && !isProjectBin(entry));
   const found = PROGRAMS.flatMap((name) => path.map((folder) => join(folder, name)).find(existsSync) ?? []);
-  const toolchains = [...found, process.execPath].map((program) => toolchainOf(program, homes));
+  const toolchains = [...found, ...found.flatMap(wrappedBy), process.execPath].map((program) =>
+    toolchainOf(program, homes),
+  );
   const own = toolchains
     .flatMap(({ folders }) => folders)
     .filter((folder) => existsSync(folder) && !isInside(folder, SYSTEM));
@@ -76,7 +79,10 @@ function toolchainOf(program: string, homes: string[]): Toolchain {
   const real = realpathSync(program);
   const root = dirname(dirname(program));
   if (basename(dirname(program)) === "shims" && existsSync(join(root, "versions"))) {
-    return { folders: [root], env: { PYENV_ROOT: root } };
+    // A version may be a link to an installation elsewhere.
+    const pythons = readdirSync(join(root, "versions")).map((name) => join(root, "versions", name, "bin/python3"));
+    const linked = pythons.filter(existsSync).flatMap((python) => toolchainOf(realpathSync(python), homes).folders);
+    return { folders: [root, ...linked], env: { PYENV_ROOT: root } };
   }
   if (existsSync(join(dirname(program), "rustup")) && ["cargo", "rustc"].includes(basename(program))) {
     const rustupHome = process.env.RUSTUP_HOME ?? join(homedir(), ".rustup");
@@ -89,6 +95,13 @@ function toolchainOf(program: string, homes: string[]): Toolchain {
     !basename(prefix).startsWith(".") &&
     !homes.some((home) => isInside(home, [prefix]));
   return { folders: [program, isOwnPrefix ? prefix : real] };
+}
+
+/** The program that a short script only passes its arguments on to. */
+function wrappedBy(program: string): string[] {
+  const text =
+    statSync(program).size < MAX_WRAPPER_BYTES && isFile(realpathSync(program)) ? readFileSync(program, "utf8") : "";
+  return (/^#!.*\bexec "?(\/[^\s"$]+).* "\$@"/s.exec(text)?.slice(1) ?? []).filter(existsSync);
 }
 
 function mountOf(path: string): string[] {

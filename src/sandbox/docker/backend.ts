@@ -6,10 +6,10 @@ import type { SandboxConfig } from "../../domain/sandbox.ts";
 import { MB } from "../../domain/size-limits.ts";
 import type { Box, BoxSpec, Image, Inventory, SandboxBackend } from "../backend.ts";
 import { AGENT_ID, GROUP_ENTRY, GUEST_FOLDER, HOME, PASSWD_ENTRY, WORKSPACE } from "../layout.ts";
-import { archiveOf, firstFileOf } from "./archive.ts";
+import { archiveOf, fileIn } from "./archive.ts";
 import { engineOptions } from "./cli-config.ts";
 import { ifMissing } from "./engine.ts";
-import { guestVolume } from "./guest-volume.ts";
+import { guestVolume, libraryLinks } from "./guest-volume.ts";
 import { resolveImage } from "./images.ts";
 import { dockerInventory } from "./inventory.ts";
 import { Sidecars } from "./sidecar.ts";
@@ -153,15 +153,17 @@ export class DockerBackend implements SandboxBackend {
   }
 }
 
-/** Gives a bare image our user and its two folders. Many tools fail for a user id that has no name. */
+/** Gives a bare image what Node needs, and our user with its two folders. Many tools fail for a user id that has no name. */
 async function addAgent(container: Docker.Container, { mode }: BoxSpec): Promise<void> {
   const owner = mode === "danger-full-access" ? 0 : AGENT_ID;
   const extended = async (name: string, entry: string): Promise<{ name: string; content: string }> => ({
     name,
-    content: `${await firstFileOf(await container.getArchive({ path: name }))}${entry}`,
+    content: `${await fileIn(container, name)}${entry}`,
   });
   const accounts = [await extended("/etc/passwd", PASSWD_ENTRY), await extended("/etc/group", GROUP_ENTRY)];
-  await container.putArchive(archiveOf([...accounts, { name: WORKSPACE, owner }, { name: HOME, owner }]), {
-    path: "/",
-  });
+  const folders = [
+    { name: WORKSPACE, owner },
+    { name: HOME, owner },
+  ];
+  await container.putArchive(archiveOf([...accounts, ...folders, ...(await libraryLinks(container))]), { path: "/" });
 }

@@ -54,9 +54,7 @@ export async function createAuthority(): Promise<Authority> {
     pem: `${root.toString("pem")}\n`,
     contextFor(host) {
       if (contexts.size > MAX_HOSTS) contexts.clear();
-      const context = contexts.get(host) ?? issue(host);
-      contexts.set(host, context);
-      return context;
+      return contexts.getOrInsertComputed(host, () => issue(host));
     },
   };
 }

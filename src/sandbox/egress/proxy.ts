@@ -2,10 +2,11 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from "node:http";
 import type { ClientHttp2Session } from "node:http2";
 import type { Socket } from "node:net";
-import { Duplex, pipeline } from "node:stream";
+import { type Duplex, pipeline } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { messageOf } from "../../domain/errors.ts";
 import type { RefusedHost } from "../../domain/sandbox.ts";
+import { duplexOf } from "../guest/protocol.ts";
 import { checkTarget, dial, dialThrough, Refusal, unbracketed, upstreamProxy } from "./dial.ts";
 import { Forwarder } from "./forward.ts";
 import {
@@ -77,7 +78,7 @@ export class EgressProxy {
         const stream = session.request({ ":method": "POST", ":path": "/accept" }).on("error", () => {});
         stream.once("response", (headers) => {
           spare--;
-          const client = Duplex.from({ readable: stream, writable: stream }).on("error", () => {});
+          const client = duplexOf(stream, stream).on("error", () => {});
           const target = loopback.find(({ port }) => String(port) === headers.port);
           if (target) this.#inspect(client, target);
           else this.#server.emit("connection", client);
@@ -154,7 +155,7 @@ export class EgressProxy {
       const secureContext = isTls && (await (await proxyAuthority()).contextFor(unbracketed(host)));
       const connection = secureContext
         ? new TLSSocket(client as Socket, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] })
-        : Duplex.from({ readable: client, writable: client });
+        : duplexOf(client, client);
       this.#origins.set(connection, `${isTls ? "https" : "http"}://${host}:${port}`);
       this.#server.emit(
         "connection",

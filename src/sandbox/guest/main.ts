@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import { performServerHandshake, type ServerHttp2Stream } from "node:http2";
 import { createServer, Socket } from "node:net";
-import { Duplex, PassThrough, pipeline } from "node:stream";
-import { PROXY_PORT, readUntil, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from "./protocol.ts";
+import { PassThrough, pipeline } from "node:stream";
+import { duplexOf, PROXY_PORT, readUntil, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from "./protocol.ts";
 import { run } from "./run.ts";
 
 const accepts: ServerHttp2Stream[] = [];
@@ -42,7 +42,7 @@ async function main(marker: string): Promise<void> {
   output.write(marker);
   // Node stops reading a session while it writes, so two busy ends would wait for each other. This end always reads.
   const readable = input.pipe(new PassThrough({ highWaterMark: 2 ** 30 }));
-  const session = performServerHandshake(Duplex.from({ readable, writable: output }), SESSION_OPTIONS);
+  const session = performServerHandshake(duplexOf(readable, output), SESSION_OPTIONS);
   session.setLocalWindowSize(SESSION_WINDOW_BYTES);
   // Death by a signal gets a new guest and a new session.
   session.on("error", () => process.kill(process.pid, "SIGKILL"));

@@ -1,4 +1,4 @@
-import type { Readable } from "node:stream";
+import { Duplex, type Readable, type Writable } from "node:stream";
 
 /** What the host and the guest agree on. They speak HTTP/2 over the guest's stdin and stdout. */
 export const PROXY_PORT = 61_080;
@@ -42,4 +42,9 @@ export function readUntil(stream: Readable, marker: string, keepBytes = Number.P
     };
     stream.on("data", onData).once("close", onClose).resume();
   });
+}
+
+export function duplexOf(readable: Readable, writable: Writable): Duplex {
+  // Node takes a pair of its own streams, though its types name only web streams.
+  return Duplex.from({ readable, writable } as never);
 }

@@ -23,11 +23,10 @@ export function withCallCap({ services, job }: Attempt, model: Model): Model {
       for (;;) {
         signal.throwIfAborted();
         // Armed before the query, so that a call which ends during it is not slept through.
-        const woken = new Promise<void>((resolve) => {
-          wake = resolve;
-        });
+        const woken = Promise.withResolvers<void>();
+        wake = woken.resolve;
         if ((await countAhead(db, id)) < cap) return;
-        await woken;
+        await woken.promise;
       }
     } finally {
       signal.removeEventListener("abort", onChange);

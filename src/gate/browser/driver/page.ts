@@ -98,7 +98,7 @@ export class Page {
     const { errorText } = await this.#send<{ errorText?: string }>("Page.navigate", { url });
     if (errorText) throw new Error(`The page did not load (${errorText}).`);
     await Promise.race([loaded, this.#crashed]);
-    for (const end = Date.now() + PATIENCE_MS; this.#requests.size > 0 && Date.now() < end; ) await sleep(POLL_MS);
+    for (const end = Date.now() + PATIENCE_MS; this.#requests.size > 0 && Date.now() < end;) await sleep(POLL_MS);
   }
 
   /** Looks again while any is missing and `mayWait`. Letter case and spacing do not count, since CSS changes both. */

@@ -13,7 +13,7 @@ export function stubFor(stubs: Record<string, Stub>, address: string): Stub | un
   const { origin, pathname, search } = new URL(address);
   return Object.entries(stubs).find(([pattern]) => {
     const subject = `${pattern.startsWith("/") ? "" : origin}${pathname}${pattern.includes("?") ? search : ""}`;
-    const parts = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
+    const parts = pattern.split("*").map(RegExp.escape);
     return new RegExp(`^${parts.join(".*")}/?$`).test(subject);
   })?.[1];
 }
