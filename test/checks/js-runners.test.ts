@@ -6,7 +6,7 @@ import { copyPackages } from "./packages.ts";
 const MODULES = process.env.PULLWRIGHT_TEST_MODULES;
 const BIN = "node_modules/.bin";
 const bench = checkBench();
-beforeAll(() => copyPackages(bench.sandbox, ["jest", "mocha", "vitest"], MODULES));
+beforeAll(() => copyPackages(bench.sandbox, ["jest", "mocha", "vitest", "vite"], MODULES));
 
 const SUITE = {
   "package.json": "{}",
@@ -107,7 +107,11 @@ describe("Vitest", () => {
       { ...SUITE, ...BROKEN, "own.mjs": own, "vitest.config.mjs": config },
       `${BIN}/vitest`,
     );
-    expectTests(run, { ...RESULTS, ...BROKEN_RESULT }, { exitCode: 1, runners: ["vitest"], reportProblems: [] });
+    expectTests(
+      run,
+      { ...RESULTS, ...BROKEN_RESULT },
+      { exitCode: 1, runners: ["vitest", "vite"], reportProblems: [] },
+    );
     expect([await wrote("out.xml"), await wrote("out.txt")], run.output).toEqual([true, true]);
     expectTests(await rerun(`${BIN}/vitest run --reporter dot`, run), OTHER);
   });

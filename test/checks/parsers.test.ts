@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { TestResult } from "../../src/domain/check.ts";
 import { parseJunit } from "../../src/gate/reports/junit.ts";
@@ -33,7 +33,7 @@ describe("JUnit XML", () => {
     ['<!DOCTYPE t [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><testsuite name="&b;"/>', "DOCTYPE"],
     ['<testsuite><testcase name="&constructor;"/></testsuite>', "entity"],
     ["<testsuite><testcase/>", "Unclosed"],
-    ["<testsuite/><testsuite/>", "more than one root"],
+    ["<testsuite/><testsuite/>", "More than one root"],
     ["<html/>", "its root"],
     ["<!-- -->", "no test suite"],
     ["<testsuite>".repeat(100_000), "too deeply"],

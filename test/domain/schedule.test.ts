@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Config } from "../../src/domain/config.ts";
 import { parseInput } from "../../src/domain/parse.ts";

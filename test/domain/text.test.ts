@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Redactor } from "../../src/domain/redactor.ts";
 import { clipMiddle, oneLine, printable } from "../../src/domain/text.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { test } from "vitest";
 import { Config } from "../../src/domain/config.ts";
 import { InputError } from "../../src/domain/errors.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { ConflictError } from "../../src/domain/errors.ts";
 import { approve, cancel, reject, retry } from "../../src/queue/actions.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Redactor } from "../../src/domain/redactor.ts";
 import { requireRunner } from "../../src/gate/baseline.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { clockIn, cronOf, watchClock } from "../support/clock-oracle.ts";
 import { startScheduling } from "../support/scheduling.ts";

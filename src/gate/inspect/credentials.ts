@@ -9,7 +9,7 @@ import { listed } from "../naming.ts";
 const NO_REAL_HOST =
   /@(localhost|127\.[\d.]+|\[::1\]|[\w-]+|([\w-]+\.)*(example(\.(com|org|net))?|test|invalid|local(host)?))(?![\w.-])/i;
 const URL_RULE = /basicauth|connection-string/;
-/** GitLab, Stripe, Google, Hugging Face and PyPI, for which the scanner has no rule. */
+/** GitLab, Stripe, Google, Hugging Face and PyPI, some forms of which the scanner lets pass. */
 const MORE_SHAPES =
   /\b(?:glpat-[\w-]{20,}|[sr]k_live_\w{24,}|AIza[\w-]{35}(?![\w-])|hf_[a-zA-Z]{34}\b|pypi-AgEI[\w-]{50,})/g;
 const MAX_PLACES = 20;
@@ -33,7 +33,8 @@ export async function credentials(files: FileDiff[], redactor: Pick<Redactor, "f
       if (loc.start.line !== index + 1) places.push(`${path}:${loc.start.line} (${messageId})`);
     }
     const token = [...after.text.matchAll(MORE_SHAPES)].find(([secret]) => !isOld(secret));
-    if (token) places.push(`${path}:${after.text.slice(0, token.index).split("\n").length} (an access token)`);
+    const place = token && `${path}:${after.text.slice(0, token.index).split("\n").length} `;
+    if (place && !places.some((named) => named.startsWith(place))) places.push(`${place}(an access token)`);
     // The worker's lease is renewed on this same thread.
     await yieldTurn();
   }

@@ -23,7 +23,6 @@ export function parseJunit(xml: string, source: string): Report {
   parser.ondoctype = () => fail("it has a DOCTYPE, which could define entities");
   parser.onerror = (error) => fail(error.message.split("\n")[0] as string);
   parser.onopentag = ({ name: tag, attributes }) => {
-    if (isComplete) fail("it has more than one root");
     if (open.length === 0 && !/^testsuites?$/.test(tag)) fail("its root is not <testsuites> or <testsuite>");
     if (open.length === MAX_DEPTH) fail("it is nested too deeply");
     if (tests.length > MAX_TESTS) fail(`it holds more than ${MAX_TESTS} tests`);

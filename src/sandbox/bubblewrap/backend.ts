@@ -17,9 +17,9 @@ import { keepLayers, mountLayers, removeTree, sizeOf } from "./layers.ts";
 import { kill, watch } from "./watchdog.ts";
 
 const ETC_FILES = {
-  passwd: `root:x:0:0::${HOME}:/bin/bash\n${PASSWD_ENTRY}`,
-  group: `root:x:0:\n${GROUP_ENTRY}`,
-  hosts: "127.0.0.1 localhost\n::1 localhost\n",
+  "/etc/passwd": `root:x:0:0::${HOME}:/bin/bash\n${PASSWD_ENTRY}`,
+  "/etc/group": `root:x:0:\n${GROUP_ENTRY}`,
+  "/etc/hosts": "127.0.0.1 localhost\n::1 localhost\n",
 };
 const NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"];
 /** Joins the cgroups named before "--", so that no process of the box is ever outside them. */
@@ -139,11 +139,15 @@ export class BubblewrapBackend implements SandboxBackend {
 
   async #mounts(folder: string, { snapshot, mode, resources }: BoxSpec): Promise<string[]> {
     const layers = await mountLayers(folder, snapshot && this.#snapshotFolder(snapshot), this.#features.overlay);
-    await Promise.all(Object.entries(ETC_FILES).map(([name, content]) => writeFile(join(folder, name), content)));
+    const files = Object.entries({ ...ETC_FILES, ...this.#host.standIns }).map(async ([path, content], index) => {
+      const file = join(folder, `file-${index}`);
+      await writeFile(file, content);
+      return ["--ro-bind", file, path];
+    });
     return [
       ...["--dir", dirname(HOME), "--dir", GUEST_FOLDER, ...layers],
       ...this.#host.mounts,
-      ...Object.keys(ETC_FILES).flatMap((name) => ["--ro-bind", join(folder, name), `/etc/${name}`]),
+      ...(await Promise.all(files)).flat(),
       ...["--ro-bind", GUEST_BUNDLE, `${GUEST_FOLDER}/guest.cjs`, "--proc", "/proc", "--dev", "/dev"],
       ...["--perms", "1777", "--size", String((resources.memoryMb * MB) / 4), "--tmpfs", "/dev/shm"],
       ...["/", "/dev", ...(mode === "read-only" ? [WORKSPACE] : [])].flatMap((path) => ["--remount-ro", path]),

@@ -25,6 +25,8 @@ const MAX_WRAPPER_BYTES = 1000;
 export interface HostImage extends Image {
   /** Arguments for bwrap. */
   mounts: string[];
+  /** The texts that stand in for some of its files, by path. */
+  standIns: Record<string, string>;
 }
 
 interface Toolchain {
@@ -54,8 +56,6 @@ export function hostImage(ownHome: string): HostImage {
   const credentials = prefixes.flatMap((prefix) => CREDENTIAL_FILES.map((file) => join(prefix, file))).filter(isFile);
   const mounts = [
     ...[...SYSTEM, ...etc, ...folders].filter(existsSync).flatMap(mountOf),
-    // As a device, or reading it is an error, at which Yarn stops.
-    ...credentials.flatMap((file) => ["--dev-bind", "/dev/null", file]),
     ...homes.filter((home) => isInside(home, SYSTEM)).flatMap((home) => ["--tmpfs", home, "--remount-ro", home]),
   ];
   const used = path.filter((folder) => found.some((program) => dirname(program) === folder));
@@ -71,6 +71,8 @@ export function hostImage(ownHome: string): HostImage {
       .digest("hex"),
     env,
     mounts,
+    // Yarn stops at a file that it may not read, and Maven at an empty one.
+    standIns: Object.fromEntries(credentials.map((file) => [file, file.endsWith(".xml") ? "<settings/>\n" : ""])),
   };
 }
 

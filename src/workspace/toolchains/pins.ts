@@ -23,7 +23,7 @@ const VERSION_FILES: [string, Tool][] = [
 const DEVCONTAINERS = [".devcontainer/devcontainer.json", ".devcontainer.json"];
 const ALIASES = new Map(Object.entries({ nodejs: "node", golang: "go" }));
 /** Node 4, 6 and so on. */
-const NODE_LTS = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton".split(" ");
+const NODE_LTS = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium".split(" ");
 
 export const PIN_FILES =
   /(^|\/)(\.nvmrc|\.(node|python|go|java)-version|\.tool-versions|rust-toolchain(\.toml)?|\.?devcontainer\.json)$/;
