@@ -10,7 +10,9 @@ const PROXY = `http://127.0.0.1:${PROXY_PORT}`;
 const NO_PROXY = "localhost,127.0.0.1,::1";
 const JAVA_OPTIONS = [
   ...["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${PROXY_PORT}`),
-  `-Duser.home=${HOME} -Daether.connector.http.useSystemProperties=true`,
+  `-Duser.home=${HOME}`,
+  // Maven 3.9, and from 3.10 on, heed the proxy only when told to.
+  "-Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true",
   `-Djavax.net.ssl.trustStore=${KEY_STORE} -Djavax.net.ssl.trustStoreType=JKS`,
 ].join(" ");
 const CA_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];

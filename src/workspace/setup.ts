@@ -15,8 +15,9 @@ const KEEP_ONLY_CACHES = `find . -mindepth 1 -maxdepth 1 ${CACHES.map((name) => 
 /** The lines that are likely to name a failure's cause, the likeliest first. */
 const COMPLAINTS = [
   /(?<=^\* What went wrong:\n)(.+\n?){1,4}/m,
-  /^\[ERROR\] (?!COMPILATION).*(\n\[ERROR\] (?!->)\S.*){0,2}/m,
-  /^.*\b(ERR_PNPM_|No matching distribution|Failed (to build|building wheel)|command not found).*$/m,
+  /^\[ERROR\] (?!COMPILATION|.*Some problems were).*(\n(\[ERROR\] (?!->)\S|\t).*){0,2}/m,
+  /\bERR_PNPM_\w+[\s\S]{0,120}?failed verification:\n.*/,
+  /^(?!\W*WARN).*\b(ERR_PNPM_|No matching distribution|Failed (to build|building wheel)|command not found).*$/m,
   /^.*(error|fatal|exception): +\S.*$/im,
   /^(?!.*(error code|warn)).*\b(error|not found)\b +\S.*$/im,
 ];

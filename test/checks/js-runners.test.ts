@@ -107,11 +107,7 @@ describe("Vitest", () => {
       { ...SUITE, ...BROKEN, "own.mjs": own, "vitest.config.mjs": config },
       `${BIN}/vitest`,
     );
-    expectTests(
-      run,
-      { ...RESULTS, ...BROKEN_RESULT },
-      { exitCode: 1, runners: ["vitest", "vite"], reportProblems: [] },
-    );
+    expectTests(run, { ...RESULTS, ...BROKEN_RESULT }, { exitCode: 1, runners: ["vitest"], reportProblems: [] });
     expect([await wrote("out.xml"), await wrote("out.txt")], run.output).toEqual([true, true]);
     expectTests(await rerun(`${BIN}/vitest run --reporter dot`, run), OTHER);
   });

@@ -18,7 +18,8 @@ interface File extends Task {
 type Reporter = { onInit?(vitest: Vitest): unknown };
 type ReporterSetting = string | Reporter | [string, object?];
 type Import = (id: string) => Promise<{ default: new (options: object) => Reporter }>;
-type Vite = { config: { root: string; test?: { reporters?: ReporterSetting | ReporterSetting[] } } };
+type Config = { test?: { reporters?: ReporterSetting | ReporterSetting[] } };
+type Vite = { config: Config & { root: string; mode: string; configFile?: string } };
 
 /** The parts that we use, across versions. */
 interface Vitest {
@@ -30,6 +31,7 @@ interface Vitest {
   server: Vite;
 }
 
+const OWN_REPORTER = `${FOLDER}/vitest.mjs`;
 const RUNS_NO_TESTS = /^(--version|-v|--help|-h|--clearCache|list|bench|init)$/;
 
 /** Vitest can be joined only by a reporter on its command line. */
@@ -40,7 +42,7 @@ export function watchVitest(): void {
   const hasOwn = args.some((arg) => /^--reporters?(=|$)/.test(arg));
   const files = wantedTests()?.flatMap((test) => test.file ?? []);
   const only = files ? [...new Set(files), ...(args.includes("--passWithNoTests") ? [] : ["--passWithNoTests"])] : [];
-  const flags = [...(hasOwn ? [] : ["--reporter=default"]), `--reporter=${FOLDER}/vitest.mjs`];
+  const flags = [...(hasOwn ? [] : ["--reporter=default"]), `--reporter=${OWN_REPORTER}`];
   argv.splice(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...flags, ...only);
   withdraw();
 
@@ -58,7 +60,8 @@ export function watchVitest(): void {
   class Probe {
     async onInit(instance: Vitest): Promise<void> {
       vitest = instance;
-      if (!hasOwn) await restoreReporters(instance);
+      if (!hasOwn)
+        await restoreReporters(instance).catch((error) => console.error(`Could not read the reporters: ${error}`));
     }
     onFinished = finish;
     onTestRunEnd = finish;
@@ -68,8 +71,7 @@ export function watchVitest(): void {
 
 /** A reporter on the command line displaces those of the config, and a later step may need what they write. */
 async function restoreReporters(vitest: Vitest): Promise<void> {
-  const { test } = (vitest.vite ?? vitest.server).config;
-  for (const setting of [test?.reporters ?? []].flat() as ReporterSetting[]) {
+  for (const setting of await configuredReporters(vitest)) {
     const [name, options = {}] = Array.isArray(setting) ? setting : [setting];
     if (name === "default") continue;
     try {
@@ -82,8 +84,24 @@ async function restoreReporters(vitest: Vitest): Promise<void> {
   }
 }
 
+async function configuredReporters(vitest: Vitest): Promise<ReporterSetting[]> {
+  const reportersOf = (config?: Config): ReporterSetting[] =>
+    [config?.test?.reporters ?? []].flat() as ReporterSetting[];
+  const { config } = vitest.vite ?? vitest.server;
+  if (!reportersOf(config).flat().includes(OWN_REPORTER)) return reportersOf(config);
+  // From version 5 the command line's have taken their place there too, so the file is read once more.
+  if (!config.configFile) return [];
+  const vite = await import(pathToFileURL(besideVitest("vite")).href);
+  const loaded = await vite.loadConfigFromFile({ command: "serve", mode: config.mode }, config.configFile, config.root);
+  return reportersOf(loaded?.config);
+}
+
+function besideVitest(name: string): string {
+  return createRequire(realpathSync(process.argv[1] as string)).resolve(name);
+}
+
 async function reporterClass({ runner }: Vitest, name: string): Promise<new (options: object) => Reporter> {
-  const manifest = createRequire(realpathSync(process.argv[1] as string)).resolve("vitest/package.json");
+  const manifest = besideVitest("vitest/package.json");
   const load = (file: string): Promise<{ ReportersMap?: Record<string, new () => Reporter> }> =>
     import(new URL(`dist/${file}.js`, pathToFileURL(manifest)).href);
   const builtIn = (await load("node")).ReportersMap ?? (await load("reporters")).ReportersMap;
