@@ -17,6 +17,16 @@ test.each([
     "timeoutMinutes",
   ],
   [{ tests: MIXED, output: `{} != http://127.0.0.1:${PROXY_PORT}` }, "sees the sandbox's proxy", 'no}_proxy; make"'],
+  [
+    { output: "[ERROR] Some problems were met:\n[ERROR] No plugin:\n\tIt is absent" },
+    "No plugin: It is absent",
+    "test: <",
+  ],
+  [
+    { output: "[WARN] ERR_PNPM_FETCH_502\n[ERR_PNPM_AGE] 1 failed verification:\n  a@1 is new" },
+    "a@1 is new",
+    "test: <",
+  ],
   [{ output: NO_DATABASE }, "nothing on port 5432", "postgres:17"],
   [{ output: NO_DATABASE, services: { db: { port: 5432 } } }, NO_DATABASE, "test: <"],
   [{ output: 'error a@1: The engine "node" is incompatible. Expected version ">=22".' }, "engine", 'node: ">=22"'],

@@ -43,6 +43,8 @@ const COMMANDS = {
   python: `python3 -m pip install -q --target /tmp/py -i ${base}/simple acme 2>&1 | grep -i error; python3 /tmp/py/acme.py`,
   go: `cd /tmp; GOPROXY=${base}/go GONOSUMDB=acme.test go mod download -json acme.test/lib@v1.0.0`,
   mvn: `cd /tmp; echo '${POM}' > pom.xml; mvn -B -ntp validate`,
+  // A name, unlike the registry's loopback address, can be reached only by way of the proxy.
+  mvnByName: `cd /tmp; echo '${POM.replace(base, "https://maven.acme.test").replace("parent</art", "other</art")}' > pom.xml; mvn -B -ntp validate`,
 };
 
 let app;
@@ -76,6 +78,9 @@ describe("a private registry", () => {
   test.skipIf(!has("pip3"))("serves pip", () => expect(said.python).toContain("from the index"));
   test.skipIf(!has("go"))("serves Go", () => expect(said.go).toContain('"Sum": "h1:'));
   test.skipIf(!has("mvn"))("serves Maven", () => expect(said.mvn).toContain("BUILD SUCCESS"));
+  test.skipIf(!has("mvn"))("is not Maven's only way out: it asks the proxy for other hosts", () =>
+    expect(job.refusedHosts.map(({ host }) => host)).toContain("maven.acme.test"),
+  );
 
   test("has its token in no sandbox, snapshot or log", () => {
     expect(said.search.trim()).toBe("searched added-by-the-proxy");
