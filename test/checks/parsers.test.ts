@@ -99,8 +99,8 @@ describe("for any tests", () => {
   };
 
   describe.each(Object.entries(FORMATS))("%s", (_, [write, parse]) => {
-    test("gives back what was written", () => {
-      fc.assert(
+    test("gives back what was written", async () => {
+      await fc.assert(
         fc.property(tests, (all) => {
           expect(merge([parse(write(all))])).toMatchObject({
             tests: all.map((each) => ({ ...each })),
@@ -111,8 +111,8 @@ describe("for any tests", () => {
       );
     });
 
-    test("is a problem when cut off anywhere", () => {
-      fc.assert(
+    test("is a problem when cut off anywhere", async () => {
+      await fc.assert(
         fc.property(tests, fc.nat(), (all, at) => {
           const text = write(all);
           expect(merge([parse(text.slice(0, at % text.length))]).reportProblems).not.toEqual([]);
@@ -121,7 +121,7 @@ describe("for any tests", () => {
       );
     });
 
-    test("stays bounded plain text with unique ids, however it is damaged", () => {
+    test("stays bounded plain text with unique ids, however it is damaged", async () => {
       const pieces = [
         "\0",
         "\x1b[2J",
@@ -138,7 +138,7 @@ describe("for any tests", () => {
         "x".repeat(3000),
       ];
       const edit = fc.tuple(fc.nat(), fc.nat(5), fc.oneof(fc.constantFrom(...pieces), fc.string({ unit: "binary" })));
-      fc.assert(
+      await fc.assert(
         fc.property(tests, fc.array(edit, { maxLength: 4 }), (all, edits) => {
           const damage = (text, [at, cut, piece]) =>
             text.slice(0, at % text.length) + piece + text.slice((at % text.length) + cut);

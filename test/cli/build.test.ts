@@ -1,6 +1,9 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFile, execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { createServer } from "node:http";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { close, listen } from "../support/servers.ts";
 
 // These catch a library that breaks when it is compiled in, also in a part that no other test loads.
 test("every part of the built program loads", () => {
@@ -35,4 +38,18 @@ test("the client's types need none of Node's", () => {
 
 test("the built client imports nothing, so it runs in a browser", () => {
   expect(readFileSync("dist/client/client.js", "utf8")).not.toMatch(/^import |\brequire\(/m);
+});
+
+test("the built program sends Node's own fetch through the host's proxy", async () => {
+  const asked = [];
+  const proxy = createServer().on("connect", ({ url }, socket) => {
+    asked.push(url);
+    socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+  });
+  const env = { https_proxy: await listen(proxy) };
+  onTestFinished(() => close(proxy));
+  const script = `await (await import("./dist/cli/service.js")).honourProxy();
+    await fetch("https://forge.acme.test").catch(() => {});`;
+  await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { env });
+  expect(asked).toEqual(["forge.acme.test:443"]);
 });

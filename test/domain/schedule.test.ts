@@ -117,27 +117,27 @@ describe("properties", () => {
   );
   const startOf = (day, minutes, ms) => Date.parse(day) + minutes * 60_000 + ms;
 
-  test("cron agrees with watching the clock, around every kind of change", () => {
+  test("cron agrees with watching the clock, around every kind of change", async () => {
     const property = fc.property(scenes, ([rule, [timezone, day], minutes, ms]) => {
       const from = startOf(day, minutes, ms);
       expect(between({ cron: cronOf(rule), timezone }, from, from + 2 * DAY)).toEqual(
         watchClock(rule, timezone, from, from + 2 * DAY),
       );
     });
-    fc.assert(property, { seed: 4, numRuns: 600 });
+    await fc.assert(property, { seed: 4, numRuns: 600 });
   });
 
-  test("the next due time is the same from any instant before it", () => {
+  test("the next due time is the same from any instant before it", async () => {
     const property = fc.property(scenes, fc.nat(1000), ([rule, [timezone, day], minutes, ms], share) => {
       const nextDue = dueTimesOf({ cron: cronOf(rule), timezone });
       const from = startOf(day, minutes, ms);
       const due = nextDue(from);
       expect(nextDue(from + Math.floor(((due - 1 - from) * share) / 1000))).toBe(due);
     });
-    fc.assert(property, { seed: 5, numRuns: 500 });
+    await fc.assert(property, { seed: 5, numRuns: 500 });
   });
 
-  test("a backlog holds each time that has passed once, and names the next", () => {
+  test("a backlog holds each time that has passed once, and names the next", async () => {
     const property = fc.property(
       fc.integer({ min: 1, max: 90 }),
       fc.nat(DAY),
@@ -154,7 +154,7 @@ describe("properties", () => {
         expect(next - latest).toBe(minutes * 60_000);
       },
     );
-    fc.assert(property, { seed: 6, numRuns: 200 });
+    await fc.assert(property, { seed: 6, numRuns: 200 });
   });
 });
 

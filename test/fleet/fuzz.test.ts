@@ -20,7 +20,7 @@ const textOf = (...pieces) =>
 
 /** A parser may refuse its input with a message for the user, and may fail in no other way. */
 function neverCrashes(input, numRuns, parse) {
-  const property = fc.asyncProperty(input, async (value) => {
+  const property = fc.property(input, async (value) => {
     try {
       await parse(value);
     } catch (error) {

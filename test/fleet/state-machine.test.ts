@@ -55,7 +55,7 @@ test("whatever people and workers do, a job follows its state machine, and only 
   const seen = new Set();
   let runs = 0;
 
-  const property = fc.asyncProperty(fc.array(move, { minLength: 12, maxLength: 20 }), async (moves) => {
+  const property = fc.property(fc.array(move, { minLength: 12, maxLength: 20 }), async (moves) => {
     const id = await bench.submit({ repo: `/repo-${runs++}` });
     const workers = [];
     let [state, lastSeq] = ["queued", 0];

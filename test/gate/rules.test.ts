@@ -87,7 +87,7 @@ describe("a file that is part product and part harness", () => {
 });
 
 describe("classing tests", () => {
-  test("no test is lost or counted twice, whatever the names", () => {
+  test("no test is lost or counted twice, whatever the names", async () => {
     const one = fc.record({
       name: fc.constantFrom("a", "a 1", "a 2", "s > a", "b"),
       status: fc.constantFrom("passed", "failed", "skipped"),
@@ -99,7 +99,7 @@ describe("classing tests", () => {
       expect(classed).toHaveLength(after.length + vanished);
       expect(vanished).toBeGreaterThanOrEqual(before.length - after.length);
     });
-    fc.assert(property, { seed: 3, numRuns: 200 });
+    await fc.assert(property, { seed: 3, numRuns: 200 });
   });
 
   test("a name that holds a port is the same test, and another name is not", () => {

@@ -4,7 +4,7 @@ import { inStyleOf, replaceOnce } from "../../src/runtime/tools/replace.ts";
 
 const replaced = (file, oldText, newText) => String(replaceOnce(Buffer.from(file), oldText, newText));
 
-test("changes nothing outside the match, whatever the bytes and line endings", () => {
+test("changes nothing outside the match, whatever the bytes and line endings", async () => {
   const bytes = fc.uint8Array().map((array) => Buffer.from(array.filter((byte) => byte !== 0x40)));
   const lines = fc.array(fc.stringMatching(/^[a-zé😀$&]{0,5}$/u), { minLength: 1, maxLength: 4 });
   const property = fc.property(
@@ -22,7 +22,7 @@ test("changes nothing outside the match, whatever the bytes and line endings", (
       expect(replaceOnce(file(oldLines), oldLines.join("\n"), newLines.join("\n"))).toEqual(file(newLines));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test("overlooks spaces at line ends only where the exact text is absent", () => {

@@ -47,10 +47,10 @@ test("a year of three schedulers, with outages and four time zones, accounts for
   const world = await startScheduling({ automations }, START);
   onTestFinished(() => world.db.end());
 
-  const dice = fc.sample(fc.noBias(fc.nat(999)), { seed: 2027, numRuns: 40_000 });
+  const dice = await fc.sample(fc.noBias(fc.nat(999)), { seed: 2027, numRuns: 40_000 });
   const chance = (percent) => dice.pop() < percent * 10;
   // Dice of its own: how many statements it runs depends on races, and must not change the year.
-  const cutDice = fc.sample(fc.noBias(fc.nat(99)), { seed: 2028, numRuns: 40_000 });
+  const cutDice = await fc.sample(fc.noBias(fc.nat(99)), { seed: 2028, numRuns: 40_000 });
   const flaky = unreliable(world.db, () => cutDice.pop() < 4);
   // Their clocks disagree, too.
   const schedulers = [

@@ -48,13 +48,10 @@ type Scan = (
 ) => Promise<Awaited<ReturnType<typeof import("@secretlint/core").lintSource>>["messages"]>;
 
 async function loadScanner(): Promise<Scan> {
-  const [{ lintSource }, preset, { secretLintProfiler }] = await Promise.all([
+  const [{ lintSource }, preset] = await Promise.all([
     import("@secretlint/core"),
     import("@secretlint/secretlint-rule-preset-recommend"),
-    import("@secretlint/profiler"),
   ]);
-  // It would keep every mark for the life of the process.
-  secretLintProfiler.mark = () => {};
   // Without the rule that lets a comment switch the others off.
   const rules = preset.rules
     .filter(({ meta }) => !meta.id.endsWith("filter-comments"))
