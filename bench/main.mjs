@@ -26,7 +26,6 @@ const program = new Command("npm run bench --")
   .argument("[rows...]", `all, or some of: ${names.join(", ")}`, among([...names, "all"]))
   .option("--peers <names>", `none, or some of: ${Object.keys(PEERS)}`, among(Object.keys(PEERS)))
   .option("--repeats <number>", "runs behind each median", positive, 3)
-  .option("--node <path>", "the Node that runs Pullwright and the bare programs", process.execPath)
   .option("--folder <path>", "where the peers are installed and kept", join(tmpdir(), "pullwright-bench"))
   .parse();
 if (process.platform !== "linux" || process.getuid() !== 0)
@@ -34,10 +33,10 @@ if (process.platform !== "linux" || process.getuid() !== 0)
 
 const [chosen = []] = program.processedArgs;
 const isChosen = (name) => (chosen.length > 0 ? chosen.includes(name) || chosen.includes("all") : !ROWS[name].isLong);
-const { peers = Object.keys(PEERS), repeats, folder, node } = program.opts();
+const { peers = Object.keys(PEERS), repeats, folder } = program.opts();
 const rows = names.filter(isChosen);
 const needs = new Set(rows.flatMap((name) => ROWS[name].needs ?? []));
-const plan = { rows, peers: needs.has("peers") ? peers : [], repeats, folder: resolve(folder), node: resolve(node) };
+const plan = { rows, peers: needs.has("peers") ? peers : [], repeats, folder: resolve(folder) };
 plan.failedInstalls = await installAll(plan, needs);
 
 const measure = [process.execPath, fileURLToPath(new URL("measure.mjs", import.meta.url)), JSON.stringify(plan)];

@@ -2,14 +2,11 @@
 import { cpus, networkInterfaces, totalmem } from "node:os";
 import { Lab } from "./lab.mjs";
 import { PEERS } from "./peers.mjs";
-import { run } from "./programs.mjs";
 import { ROWS } from "./rows.mjs";
 import { tableOf } from "./table.mjs";
 
 if (Object.keys(networkInterfaces()).join() !== "lo") throw new Error('Start this with "npm run bench".');
 const plan = JSON.parse(process.argv[2]);
-// The peers find their Node on the PATH, which is settled by now.
-process.execPath = plan.node;
 const lab = new Lab(plan);
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => lab.close().finally(() => process.exit(1)));
 
@@ -34,7 +31,6 @@ for (const name of plan.rows) {
 await lab.close();
 
 const versions = plan.peers.map((name) => `${name} ${Object.values(PEERS[name].dependencies)}`);
-const node = (await run([plan.node, "--version"])).stdout.trim();
 const machine = `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
 console.log(`${tableOf(results)}\n`);
-console.log(`${[machine, `Node ${node}`, ...versions].join("; ")}. Repeats: ${plan.repeats}.`);
+console.log(`${[machine, `Node ${process.versions.node}`, ...versions].join("; ")}. Repeats: ${plan.repeats}.`);
