@@ -36,8 +36,12 @@ async function serve(roles: Role[], flags: Flags): Promise<void> {
   }
   const ownership = roles.includes("api") ? await ownHome(!databaseUrl) : undefined;
   try {
+    // All that a start allocates survives, which V8 takes as a reason to enlarge its young generation for good.
+    const { setFlagsFromString } = await import("node:v8");
+    setFlagsFromString("--semi-space-growth-factor=1");
     const { startService } = await import("../service/start.ts");
     const service = await startService({ ...flags, roles, databaseUrl, redisUrl, isCommand: false });
+    setFlagsFromString("--semi-space-growth-factor=2");
     ownership?.announce({ url: service.url, token: service.token, isCommand: false });
     await Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
     service.logger.info("Stopping");
