@@ -1,6 +1,5 @@
-import { SANDBOX_DEFAULTS } from "../src/domain/sandbox.ts";
 import { chooseBackend } from "../src/sandbox/choose-backend.ts";
-import { Sandbox } from "../src/sandbox/sandbox.ts";
+import { startEmptySandbox } from "../test/support/sandbox.ts";
 import { inTurn, median } from "./programs.mjs";
 
 /** From nothing to the result of `true` in an empty sandbox of ours, with no job, repository or snapshot. */
@@ -12,13 +11,9 @@ export async function emptySandboxMs(lab, kind) {
     () => {},
     signal,
   );
-  const spec = {
-    ...{ owner: { jobId: "bench", attempt: 0 }, image, mode: "workspace-write", resources: SANDBOX_DEFAULTS },
-    ...{ egress: { policy: { anyPublicHost: false, hosts: [], operatorHosts: [] } }, env: {}, cwd: "/", signal },
-  };
   const times = await inTurn(lab.repeats + 1, async () => {
     const started = performance.now();
-    const sandbox = await Sandbox.start(backend, spec);
+    const sandbox = await startEmptySandbox(backend, image);
     await sandbox.capture("true");
     const ms = performance.now() - started;
     return sandbox.destroy().then(() => ms);

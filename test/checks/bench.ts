@@ -1,10 +1,9 @@
 import { afterAll, beforeAll, expect } from "vitest";
 import { Check } from "../../src/domain/check.ts";
-import { SANDBOX_DEFAULTS } from "../../src/domain/sandbox.ts";
 import { shellQuote } from "../../src/domain/text.ts";
 import { runCheck } from "../../src/gate/checks.ts";
 import { BubblewrapBackend } from "../../src/sandbox/bubblewrap/backend.ts";
-import { Sandbox } from "../../src/sandbox/sandbox.ts";
+import { startEmptySandbox } from "../support/sandbox.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 async function bubblewrap() {
@@ -17,12 +16,7 @@ export function checkBench({ open = bubblewrap, env = {} } = {}) {
   const bench = { sandbox: undefined, fill, run, check };
   beforeAll(async () => {
     const { backend, image } = await open();
-    bench.sandbox = await Sandbox.start(backend, {
-      ...{ owner: { jobId: "checks", attempt: 1 }, image, mode: "workspace-write", cwd: "/workspace", env },
-      resources: SANDBOX_DEFAULTS,
-      egress: { policy: { anyPublicHost: false, hosts: [], operatorHosts: [] }, onRefusal() {} },
-      signal: new AbortController().signal,
-    });
+    bench.sandbox = await startEmptySandbox(backend, image, { env });
   });
   afterAll(() => bench.sandbox?.destroy());
 

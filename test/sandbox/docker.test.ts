@@ -1,10 +1,10 @@
 import Docker from "dockerode";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { SANDBOX_DEFAULTS, SandboxConfig } from "../../src/domain/sandbox.ts";
+import { SandboxConfig } from "../../src/domain/sandbox.ts";
 import { DockerBackend } from "../../src/sandbox/docker/backend.ts";
 import { GUEST_NODE } from "../../src/sandbox/layout.ts";
-import { Sandbox } from "../../src/sandbox/sandbox.ts";
 import { HAS_DOCKER, TEST_IMAGE } from "../support/deployment.ts";
+import { startEmptySandbox } from "../support/sandbox.ts";
 import { sandboxContract } from "./contract.ts";
 
 describe.skipIf(!HAS_DOCKER)("Docker", () =>
@@ -26,11 +26,7 @@ test.skipIf(!HAS_DOCKER)("an image with neither Node nor the library that it nee
 
   const backend = await DockerBackend.open(SandboxConfig.parse({ baseImage: TEST_IMAGE }));
   const { signal } = new AbortController();
-  const sandbox = await Sandbox.start(backend, {
-    ...{ owner: { jobId: "slim", attempt: 0 }, mode: "workspace-write", cwd: "/workspace", env: {}, signal },
-    ...{ image: await backend.image(Id, () => {}, signal), resources: SANDBOX_DEFAULTS },
-    egress: { policy: { anyPublicHost: false, hosts: [], operatorHosts: [] }, onRefusal() {} },
-  });
+  const sandbox = await startEmptySandbox(backend, await backend.image(Id, () => {}, signal));
   onTestFinished(() => sandbox.destroy());
   expect(String(await sandbox.capture(`${GUEST_NODE} -p 1+1`))).toBe("2\n");
 });

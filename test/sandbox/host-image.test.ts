@@ -1,9 +1,8 @@
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { SANDBOX_DEFAULTS } from "../../src/domain/sandbox.ts";
 import { BubblewrapBackend } from "../../src/sandbox/bubblewrap/backend.ts";
-import { Sandbox } from "../../src/sandbox/sandbox.ts";
+import { startEmptySandbox } from "../support/sandbox.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 test("toolchains under the user's home, also behind a link or a wrapper, are mounted without the credentials beside them", async () => {
@@ -44,11 +43,7 @@ test("toolchains under the user's home, also behind a link or a wrapper, are mou
   onTestFinished(() => vi.unstubAllEnvs());
 
   const backend = await BubblewrapBackend.open(join(home, ".local/share/pullwright"));
-  const sandbox = await Sandbox.start(backend, {
-    ...{ owner: { jobId: "toolchains", attempt: 1 }, mode: "workspace-write", cwd: "/workspace", env: {} },
-    ...{ image: await backend.image(), resources: SANDBOX_DEFAULTS, signal: new AbortController().signal },
-    egress: { policy: { anyPublicHost: false, hosts: [], operatorHosts: [] }, onRefusal() {} },
-  });
+  const sandbox = await startEmptySandbox(backend, await backend.image());
   onTestFinished(() => sandbox.destroy());
   const { output } = await sandbox.exec(`pnpm; cargo; uv; rg; cc; python3; grep -rls SECRET ${home}`, {
     timeoutMs: 60_000,
