@@ -101,9 +101,13 @@ function toolchainOf(program: string, homes: string[]): Toolchain {
 
 /** The program that a short script only passes its arguments on to. */
 function wrappedBy(program: string): string[] {
-  const text =
-    statSync(program).size < MAX_WRAPPER_BYTES && isFile(realpathSync(program)) ? readFileSync(program, "utf8") : "";
-  return (/^#!.*\bexec "?(\/[^\s"$]+).* "\$@"/s.exec(text)?.slice(1) ?? []).filter(existsSync);
+  try {
+    const text = statSync(program).size < MAX_WRAPPER_BYTES ? readFileSync(program, "utf8") : "";
+    return (/^#!.*\bexec "?(\/[^\s"$]+).* "\$@"/s.exec(text)?.slice(1) ?? []).filter(existsSync);
+  } catch {
+    // Another user's script, which a sandbox could not run either.
+    return [];
+  }
 }
 
 function mountOf(path: string): string[] {
